@@ -1,0 +1,1 @@
+"""Test terminal programs from YAML."""

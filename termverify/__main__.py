@@ -1,0 +1,5 @@
+import sys
+
+from termverify.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Control of the program under test. Adapters know nothing of scenarios or verdicts."""

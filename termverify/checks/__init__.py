@@ -1,0 +1,1 @@
+"""A check and an observation give a result. No I/O."""

@@ -1,0 +1,102 @@
+"""Picks the command, and turns our errors into messages and exit statuses."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from termverify.errors import InvalidFileError, TermVerifyError, UsageError
+from termverify.version import VERSION
+
+# Each is a module of this package with EXAMPLES, configure(parser) and main(arguments).
+COMMANDS = {
+    "run": "run scenarios",
+    "check": "load and compile scenarios, and run nothing",
+    "init": "write a starter folder",
+    "record": "use a program by hand, and get a scenario",
+    "explore": "look for bugs, and shrink each to a scenario",
+    "report": "merge JSON results and render them again",
+    "validate": "check that transcripts are well formed",
+    "judge": "judge a stored transcript against its scenario, and run nothing",
+    "compare": "compare two transcripts",
+    "replay": "send a transcript's inputs to a scenario's program, and compare",
+    "diff": "send the same inputs to two programs, and compare",
+    "screen": "print the screen that a recording leaves",
+    "schema": "print a JSON Schema",
+    "doctor": "show what this machine can enforce and observe",
+    "completion": "print a shell's completion script",
+}
+_EPILOG = """\
+examples:
+  termverify init && termverify run
+  termverify run specs -k vim --report html=report.html
+  termverify record -o specs/top.yaml -- top
+
+exit status:
+  0 all held; 1 a check failed or a comparison differed; 2 bad usage, an invalid file or
+  nothing selected; 3 a run could not be made; 130 interrupted"""
+
+
+def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """Return a parser that knows the options of `commands`, whose modules it has to import."""
+    parser = argparse.ArgumentParser(
+        prog="termverify",
+        description="Test terminal programs from YAML scenarios.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"termverify {VERSION}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in commands:
+        module = import_module(f"termverify.cli.{name}")
+        subparser = subparsers.add_parser(
+            name,
+            help=COMMANDS[name],
+            description=COMMANDS[name][0].upper() + COMMANDS[name][1:] + ".",
+            epilog="examples:\n" + "\n".join(f"  {example}" for example in module.EXAMPLES),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            # An abbreviation that works today would break when a longer option is added.
+            allow_abbrev=False,
+        )
+        module.configure(subparser)
+        subparser.set_defaults(main=module.main)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        parser = build_parser(words[:1]) if words and words[0] in COMMANDS else build_parser()
+        if not words:
+            parser.print_help(sys.stderr)
+            return 2
+        arguments = parser.parse_args(words)
+        status: int = arguments.main(arguments)
+        sys.stdout.flush()
+    except TermVerifyError as error:
+        _print_error(error)
+        return 2 if isinstance(error, UsageError) else 3
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        # The console itself may be what failed, and Python would flush it again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            print(f"termverify: {error}", file=sys.stderr)
+        return 3
+    return status
+
+
+def _print_error(error: TermVerifyError) -> None:
+    from termverify.report.console import print_error, print_problems
+
+    if isinstance(error, InvalidFileError):
+        print_problems(error.problems, sys.stderr)
+    else:
+        print_error(str(error), sys.stderr)

@@ -1,0 +1,60 @@
+"""Mistakes that are reported to the user, and the places that they point at."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """A stretch of one line in a file. Line and column count from 1; 0 means the whole file."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    length: int = 1
+    text: str = ""
+    """The whole line."""
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+class Problem(NamedTuple):
+    """One thing that is wrong with a file."""
+
+    source: Source
+    message: str
+    hint: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.message}" + (f" ({self.hint})" if self.hint else "")
+
+
+class TermVerifyError(Exception):
+    """The base of every error that TermVerify raises on purpose."""
+
+
+class UsageError(TermVerifyError):
+    """The request cannot be carried out as given. Exit status 2."""
+
+
+class InvalidFileError(UsageError):
+    """A scenario, transcript or result file is refused."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class RunError(TermVerifyError):
+    """A run could not be made, or its evidence could not be stored. Exit status 3."""
+
+
+class InputError(TermVerifyError):
+    """An input cannot reach the program as written. The step fails."""
+
+
+def refusal(source: Source, message: str, hint: str = "") -> InvalidFileError:
+    return InvalidFileError([Problem(source, message, hint)])

@@ -1,0 +1,59 @@
+"""What is to be run and under which constraints: all that an adapter learns of a scenario."""
+
+from typing import Literal, NamedTuple
+
+ConstraintName = Literal["seed", "clock", "locale", "timezone", "terminal", "filesystem", "network"]
+CONSTRAINT_ORDER: tuple[ConstraintName, ...] = (
+    "seed",
+    "clock",
+    "locale",
+    "timezone",
+    "terminal",
+    "filesystem",
+    "network",
+)
+Tier = Literal["delivered", "constructive", "os"]
+TIERS_WEAKEST_FIRST: tuple[Tier, ...] = ("delivered", "constructive", "os")
+AdapterName = Literal["terminal", "jsonl", "direct"]
+Readiness = Literal["auto", "marker", "poll"]
+
+
+class Constraints(NamedTuple):
+    seed: int = 0
+    clock_ms: int | None = None
+    """Milliseconds since 1970. None leaves the clock alone, and announces 0."""
+    locale: str = "C"
+    """As the user wrote it: `C`, `de-DE` or `de_DE.UTF-8`."""
+    timezone: str = "UTC"
+    columns: int = 80
+    rows: int = 24
+    filesystem: Literal["sandbox", "host"] = "sandbox"
+    writable: tuple[str, ...] = ()
+    """Absolute paths that the sandbox leaves writable too."""
+    network: Literal["deny", "allow", "allow-list"] = "deny"
+    allowed: tuple[tuple[str, int], ...] = ()
+    """The hosts and ports of an allow-list."""
+
+
+class Launch(NamedTuple):
+    adapter: AdapterName = "terminal"
+    command: tuple[str, ...] = ()
+    """A program that was written with a `/` is absolute here; others are found on the run's PATH."""
+    shell: str | None = None
+    app: str | None = None
+    """`module:factory`, for the direct adapter."""
+    folder: str = "."
+    """The scenario's folder, absolute."""
+    stdin: str | None = None
+    env: tuple[tuple[str, str], ...] = ()
+    pass_env: tuple[str, ...] = ()
+    files: tuple[tuple[str, str], ...] = ()
+    """Paths relative to the root, with their text."""
+    copy: tuple[str, ...] = ()
+    """Absolute folders whose contents, or files that, are copied into the root."""
+    setup: tuple[str, ...] = ()
+    constraints: Constraints = Constraints()
+    require: tuple[tuple[ConstraintName, Tier], ...] = ()
+    ready: Readiness = "auto"
+    timeout: float = 5.0
+    horizon: float = 0.5

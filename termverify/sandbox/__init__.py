@@ -1,0 +1,1 @@
+"""The folders, environment and constraints of a run, and their receipts."""

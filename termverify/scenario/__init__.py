@@ -1,0 +1,1 @@
+"""YAML files turned into validated scenarios that remember their source positions."""

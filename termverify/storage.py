@@ -1,0 +1,105 @@
+"""Reading files as people save them, and writing files whole or not at all."""
+
+import codecs
+import contextlib
+import os
+import re
+
+from termverify.errors import RunError, Source, refusal
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_LONGEST_SLUG = 60
+
+
+def read_bytes(path: str, limit: int) -> bytes:
+    """Return a file's bytes, refusing one that cannot be read or is larger than `limit`."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise refusal(Source(path), f"cannot be read: {error.strerror}") from None
+    if len(data) > limit:
+        raise refusal(Source(path), f"is larger than the limit of {limit:,} bytes")
+    return data
+
+
+def read_text(path: str, limit: int) -> str:
+    """Return a UTF-8 or UTF-16 file's text, with LF line ends and no byte order mark."""
+    data = read_bytes(path, limit)
+    try:
+        return decode_text(data)
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start]
+        column = len(before.rpartition(b"\n")[2]) + 1
+        raise refusal(
+            Source(path, before.count(b"\n") + 1, column),
+            f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}: "
+            "the file has another encoding, such as Windows-1252 or Latin-1",
+            "save it as UTF-8",
+        ) from None
+
+
+def decode_text(data: bytes, errors: str = "strict") -> str:
+    return data.decode(_encoding(data), errors).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 4 and len(data) % 2 == 0:
+        if data[1] == data[3] == 0 != data[0]:
+            return "utf-16-le"
+        if data[0] == data[2] == 0 != data[1]:
+            return "utf-16-be"
+    return "utf-8-sig"
+
+
+def write_atomically(path: str, data: bytes | str) -> None:
+    """Replace a file in one step, making its folders, so that nobody reads half of it."""
+    if isinstance(data, str):
+        data = data.encode("utf-8", "replace")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+            with open(path, "wb") as file:
+                file.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    partial = os.path.join(folder, f".termverify-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(partial, "xb") as file:
+            file.write(data)
+        os.replace(partial, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(partial)
+
+
+def safe_name(name: str) -> str:
+    """Return a file name that is valid everywhere, and distinct even where case is ignored.
+
+    Lower-case words keep their look, with dashes for spaces. Any other name gains a digest of
+    itself. Stored snapshots are found by this rule, so it must never change.
+    """
+    slug = "-".join(re.findall(r"[a-z0-9_]+", name.lower()))[:_LONGEST_SLUG].rstrip("-")
+    reserved = re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", slug)
+    if slug and not reserved and slug.replace("-", " ") == name:
+        return slug
+    import hashlib
+
+    digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:10]
+    return f"{slug}--{digest}" if slug else f"x--{digest}"

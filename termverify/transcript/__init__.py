@@ -1,0 +1,1 @@
+"""The evidence of a run, in memory and on disk."""

@@ -1,0 +1,81 @@
+"""A transcript in memory: all that passes from control of a program to judgement of it."""
+
+from typing import Literal, NamedTuple
+
+from termverify.launch import AdapterName, ConstraintName, Constraints, Tier
+from termverify.transcript.inputs import Input
+from termverify.transcript.observation import Exit, Json, Observation
+
+
+class Receipt(NamedTuple):
+    """How one constraint was applied, or why it was not."""
+
+    constraint: ConstraintName
+    tier: Tier | None
+    """None when the constraint is unsupported."""
+    effective: str
+    """The value in force, in words: `80x24`, `deny`."""
+    mechanism: str
+    """How it is applied and how far that goes; when unsupported, the reason and the remedy."""
+    delivery: Json = None
+    """With tier `delivered` only: the `delivery` member of the transcript format."""
+
+
+class Diagnostic(NamedTuple):
+    code: str
+    message: str
+    details: Json = None
+
+
+class Exchange(NamedTuple):
+    """One epoch as it happened."""
+
+    input: Input | None
+    """None for the start."""
+    observation: Observation | None
+    """None if the run ended before one was made."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    until: Json = None
+    """What was waited for, so that a replay can wait for it too."""
+
+
+class Finished(NamedTuple):
+    exit: Exit
+    forced: bool = False
+    """The runner ended the program, so its exit says nothing about it."""
+
+
+class Failed(NamedTuple):
+    code: str
+    message: str
+    details: Json = None
+
+
+class Unsupported(NamedTuple):
+    constraint: ConstraintName
+    code: Literal["constraint-unsupported", "constraint-not-enforced"]
+    message: str
+
+
+End = Finished | Failed | Unsupported
+
+
+class Subject(NamedTuple):
+    """Names what was run, without a command line, a path or a host."""
+
+    adapter: AdapterName
+    application: str
+    """The program's base name, or the direct adapter's `module:factory`."""
+    build: str
+    """A digest that changes when the command or the scenario's files do."""
+    fixture: str
+    """The scenario's name."""
+
+
+class Transcript(NamedTuple):
+    run_id: str
+    subject: Subject
+    constraints: Constraints
+    receipts: tuple[Receipt, ...]
+    exchanges: tuple[Exchange, ...]
+    end: End

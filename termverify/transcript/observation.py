@@ -1,0 +1,132 @@
+"""What is seen of a program at the end of an epoch. Coordinates count from 0."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+Json = Any
+Color = int | str | None
+"""A palette index from 0 to 255, `#rrggbb` in lower case, or None for the terminal's default."""
+
+Ending = Literal[
+    "idle",  # every thread sleeps
+    "settled",  # idle, and no timer is due within the horizon
+    "ticking",  # timers never stop, but the horizon was spent idle
+    "busy",  # the program never went idle
+    "polled",  # judged from output alone
+    "marker",  # the program printed its ready marker
+    "answered",  # a JSONL or direct subject gave its observation
+    "exited",
+    "deadline",  # the closing condition was not met in time
+]
+
+
+class Style(NamedTuple):
+    fg: Color = None
+    bg: Color = None
+    bold: bool = False
+    dim: bool = False
+    italic: bool = False
+    underline: bool = False
+    reverse: bool = False
+    strike: bool = False
+
+
+class Span(NamedTuple):
+    """Characters `start:end` of a line. It may reach past the line's end, over stripped blanks."""
+
+    start: int
+    end: int
+    style: Style
+
+
+class Frame(NamedTuple):
+    lines: tuple[str, ...]
+    """One for each row, right-stripped. A wide character stands once."""
+    columns: int
+    rows: int
+    wraps: tuple[tuple[int, int], ...] = ()
+    """Each row that continues on the next, with the number of blanks stripped from its end."""
+    spans: tuple[tuple[Span, ...], ...] | None = None
+    """For each row, its stretches that are not in the default style. None if not asked for."""
+
+    def unwrapped(self) -> list[str]:
+        """Return the lines as they were printed: rows that wrapped are joined again."""
+        blanks = dict(self.wraps)
+        joined, pending = [], ""
+        for row, line in enumerate(self.lines):
+            if row in blanks and row + 1 < len(self.lines):
+                pending += line + " " * blanks[row]
+            else:
+                joined.append((pending + line).rstrip(" "))
+                pending = ""
+        return joined
+
+
+class Cursor(NamedTuple):
+    column: int = 0
+    row: int = 0
+    visible: bool = True
+
+
+class Region(NamedTuple):
+    id: str
+    role: str
+    column: int
+    row: int
+    columns: int
+    rows: int
+
+
+class Event(NamedTuple):
+    type: str
+    data: Json = None
+
+
+class Exit(NamedTuple):
+    kind: Literal["code", "signal"]
+    value: int | str
+    """A status, or a signal's name with its prefix."""
+
+    def __str__(self) -> str:
+        return f"exit code {self.value}" if self.kind == "code" else f"signal {self.value}"
+
+
+class Excerpt(NamedTuple):
+    """Text that may have been cut to a limit, in which case its lack of something proves nothing."""
+
+    text: str
+    cut: bool = False
+
+
+class FileState(NamedTuple):
+    exists: bool
+    content: Excerpt | None = None
+    """None for a folder, or anything else that cannot be read as a file."""
+
+
+class TerminalState(NamedTuple):
+    """What a well-behaved program undoes before it exits."""
+
+    alternate_screen: bool = False
+    raw: bool = False
+
+
+class Observation(NamedTuple):
+    frame: Frame | None = None
+    cursor: Cursor = Cursor()
+    ended: Ending | None = None
+    """Why the epoch ended. None in transcripts that others wrote."""
+    exit: Exit | None = None
+    """None while the program runs."""
+    title: str = ""
+    output: Excerpt | None = None
+    """The text printed since the last input. None if no check asked for it."""
+    files: Mapping[str, FileState] | None = None
+    """The files that checks asked for."""
+    terminal: TerminalState | None = None
+    """Known only of a program on a terminal, once it has exited."""
+    state: Json = None
+    events: tuple[Event, ...] = ()
+    regions: tuple[Region, ...] = ()
+    focus: str | None = None
+    mode: str | None = None

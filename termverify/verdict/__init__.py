@@ -1,0 +1,1 @@
+"""Judgement of transcripts. Nothing here touches a program."""

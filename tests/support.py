@@ -1,0 +1,65 @@
+"""What many tests share."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parent.parent
+TERMVERIFY = [sys.executable, "-m", "termverify"]
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="platform: needs Linux")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="platform: needs POSIX")
+
+
+def needs(*programs):
+    """Skip a test whose programs are missing. CI allows no such skip."""
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"missing: {', '.join(missing)}")
+
+
+def shared(relative):
+    """Return a path in the reference data beside the checkout, or skip. CI allows no such skip."""
+    path = PROJECT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"missing: reference data {relative}")
+    return path
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return path
+
+
+def termverify(*arguments, cwd=None, env=None, **options):
+    """Run the command line as a user would."""
+    environment = {key: value for key, value in os.environ.items() if key != "GITHUB_ACTIONS"}
+    done = subprocess.run(
+        [*TERMVERIFY, *map(str, arguments)],
+        cwd=cwd,
+        env=environment | {"PYTHONIOENCODING": "utf-8"} | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        **options,
+    )
+    assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+    return done
+
+
+def run_yaml(folder, text, *arguments, **options):
+    """Run scenarios; return the process, with the JSON report's scenarios as `.results`."""
+    write(folder / "case.yaml", text)
+    report = folder / "result.json"
+    report.unlink(missing_ok=True)
+    done = termverify(
+        "run", "case.yaml", "--report", "json=result.json", *arguments, cwd=folder, **options
+    )
+    done.results = json.loads(report.read_bytes())["scenarios"] if report.exists() else []
+    return done
