@@ -1,0 +1,134 @@
+"""Finds a string in text however it is spelled, wrapped or coloured."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+# What may stand between two pieces: blanks, controls and the sides of a box; then also escape
+# sequences and quoted line ends. The second could swallow a real letter, so both are tried.
+_FILLER = r"[\s\x00-\x1f|│┃║╎┆┊▏▕▌▐▊▎]"
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|\\[nr\n]"
+_GAPS = (_FILLER, f"{_ESCAPES}|{_FILLER}")
+_YAML_SHORT = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0', '0abtnvfre"\\N_', strict=True))
+
+
+def _yaml_character(character: str) -> str:
+    if character in _YAML_SHORT:
+        return "\\" + _YAML_SHORT[character]
+    code = ord(character)
+    if 0x20 <= code < 0x7F:
+        return character
+    if code < 0x100:
+        return f"\\x{code:02X}"
+    return f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
+
+
+# Stored tokens carry these names, so neither a name nor its meaning may change.
+_QUOTINGS: dict[str, Callable[[str], str]] = {
+    "": lambda text: text,
+    "line": lambda text: text.replace("\n", "\\n"),
+    "json": lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    "ascii": lambda text: json.dumps(text)[1:-1],
+    "yaml": lambda text: "".join(map(_yaml_character, text)),
+    "doubled": lambda text: text.replace("'", "''"),
+    "python": lambda text: repr(text)[1:-1],
+    "shell": lambda text: text.replace("'", "'\"'\"'"),
+    "pattern": re.escape,
+}
+
+
+def spellings(text: str) -> dict[str, str]:
+    """Return the distinct spellings of a text by name; its own has the empty name."""
+    names: dict[str, str] = {}
+    for form, normal in (
+        ("", text),
+        ("nfc", unicodedata.normalize("NFC", text)),
+        ("nfd", unicodedata.normalize("NFD", text)),
+    ):
+        for quoting, quote in _QUOTINGS.items():
+            names.setdefault(quote(normal), f"{form}.{quoting}".strip("."))
+    return {name: spelling for spelling, name in names.items()}
+
+
+class Needle(NamedTuple):
+    """Characters `start:end` of one spelling of a secret or a path."""
+
+    label: str
+    whole: str
+    start: int
+    end: int
+    is_path: bool = False
+
+
+Cover = dict[int, tuple[Needle, int]]
+"""For positions in a text: the needle found there, and the position in its `whole`."""
+
+
+class Haystack:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._squeezed = {gap: re.sub(gap, "", text) for gap in _GAPS}
+        self._positions: dict[str, list[int]] = {}
+
+    def cover(self, needles: Sequence[Needle]) -> Cover:
+        """Say which characters belong to a needle. Where two overlap, the earlier needle wins."""
+        cover: Cover = {}
+        for needle in needles:
+            for match in self._matches(needle):
+                if needle.is_path and not self._is_whole_path(needle, match, cover):
+                    continue
+                for position, offset in match:
+                    cover.setdefault(position, (needle, offset))
+        return cover
+
+    def _is_whole_path(self, needle: Needle, match: list[tuple[int, int]], cover: Cover) -> bool:
+        if any(position in cover for position, _ in match):
+            return False
+        if len(re.findall(r"[/\\]", needle.whole)) > 1:
+            return True
+        # A path as short as /app is also a part of unrelated ones.
+        first, last = match[0][0], match[-1][0]
+        neighbours = self._text[max(first - 1, 0) : first] + self._text[last + 1 : last + 2]
+        return not re.search(r"[\w-]", neighbours)
+
+    def _matches(self, needle: Needle) -> Iterator[list[tuple[int, int]]]:
+        wanted = needle.whole[needle.start : needle.end]
+        for at in _find_all(self._text, wanted):
+            yield list(enumerate(range(needle.start, needle.end), at))
+        solid = re.sub(_FILLER, "", wanted)
+        for gap, squeezed in self._squeezed.items():
+            if not solid or solid not in squeezed:
+                continue
+            if gap not in self._positions:
+                self._positions[gap] = _solid_positions(self._text, gap)
+            offsets = [needle.start + offset for offset in _solid_positions(wanted, _FILLER)]
+            for at in _find_all(squeezed, solid):
+                positions = self._positions[gap][at : at + len(solid)]
+                yield self._with_own_gaps(needle, list(zip(positions, offsets, strict=True)))
+
+    def _with_own_gaps(self, needle: Needle, solid: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        match = solid[:1]
+        for position, offset in solid[1:]:
+            after, own = match[-1][0] + 1, match[-1][1] + 1
+            if self._text[after:position] == needle.whole[own:offset]:
+                match += enumerate(range(own, offset), after)
+            match.append((position, offset))
+        return match
+
+
+def _find_all(text: str, wanted: str) -> Iterator[int]:
+    at = text.find(wanted)
+    while at >= 0:
+        yield at
+        at = text.find(wanted, at + 1)
+
+
+def _solid_positions(text: str, gap: str) -> list[int]:
+    positions: list[int] = []
+    start = 0
+    for match in re.finditer(gap, text):
+        positions += range(start, match.start())
+        start = match.end()
+    return positions + list(range(start, len(text)))
