@@ -1,0 +1,104 @@
+"""The words and figures that every format shares."""
+
+from collections.abc import Iterable
+
+from termverify.errors import Source
+from termverify.report.escape import one_line
+from termverify.transcript.model import Receipt
+from termverify.verdict.results import Result, Status, Suite, fails
+
+STATUSES_WORST_FIRST: tuple[Status, ...] = (
+    "failed",
+    "flaky",
+    "error",
+    "unsupported",
+    "skipped",
+    "expected-failure",
+    "passed",
+)
+_NOUNS = {"error": "error", "expected-failure": "expected failure"}
+
+
+def outcome(result: Result, strict: bool) -> Status:
+    """Return the status to show: under --strict, a skip or a warning is a failure."""
+    return "failed" if result.status != "flaky" and fails(result, strict) else result.status
+
+
+def went_wrong(result: Result, strict: bool) -> bool:
+    return fails(result, strict) or result.status in ("error", "unsupported")
+
+
+def tally(results: Iterable[Result], strict: bool) -> dict[Status, int]:
+    outcomes = [outcome(result, strict) for result in results]
+    return {status: outcomes.count(status) for status in STATUSES_WORST_FIRST if status in outcomes}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def count_status(status: Status, number: int) -> str:
+    return count(number, _NOUNS[status]) if status in _NOUNS else f"{number:,} {status}"
+
+
+def totals(suite: Suite) -> str:
+    """`1 failed, 12 passed, 2 warnings in 1.20 s`."""
+    parts = [count_status(*entry) for entry in tally(suite.results, suite.strict).items()]
+    if warnings := sum(len(result.warnings) for result in suite.results):
+        parts.append(count(warnings, "warning"))
+    if suite.not_run:
+        parts.append(f"{suite.not_run:,} not run")
+    line = f"{', '.join(parts) or 'no scenarios'} in {duration(suite.duration_ms)}"
+    return f"interrupted: {line}" if suite.interrupted else line
+
+
+def duration(milliseconds: int) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds} ms"
+    if milliseconds < 60_000:
+        return f"{milliseconds / 1000:.2f} s"
+    return "{} min {} s".format(*divmod(milliseconds // 1000, 60))
+
+
+def origin(result: Result) -> Source:
+    """Return the line that failed, or else the scenario's first."""
+    for failure in result.failures:
+        if failure.source and failure.source.line:
+            return failure.source
+    return Source(result.file, result.line)
+
+
+def place(source: Source) -> str:
+    return one_line(str(Source(source.file, source.line)))
+
+
+def headline(result: Result, strict: bool) -> str:
+    """Say in one line why a result is not a plain pass."""
+    if outcome(result, strict) != result.status:
+        if result.status == "skipped":
+            return one_line(f"skipped, which --strict does not allow: {result.reason}")
+        return one_line(f"a warning, which --strict does not allow: {result.warnings[0].message}")
+    if result.failures and result.status not in ("flaky", "expected-failure"):
+        return one_line(result.failures[0].message)
+    return one_line(result.reason)
+
+
+def is_unenforced(receipt: Receipt) -> bool:
+    """Say whether a boundary was asked for, and the program was merely told of it."""
+    return (
+        receipt.constraint in ("filesystem", "network")
+        and receipt.tier == "delivered"
+        and receipt.effective not in ("allow", "host")
+    )
+
+
+def remarks(suite: Suite) -> list[str]:
+    """Return what is said once for a whole run: boundaries that did not bind, and its notes."""
+    affected: dict[str, list[Receipt]] = {}
+    for result in suite.results:
+        for receipt in filter(is_unenforced, result.receipts):
+            affected.setdefault(receipt.constraint, []).append(receipt)
+    return [
+        f"{constraint} not enforced in {count(len(receipts), 'scenario')}: {receipts[0].mechanism}"
+        for constraint, receipts in affected.items()
+    ] + list(suite.notes)
