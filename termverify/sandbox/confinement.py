@@ -1,0 +1,151 @@
+"""The filesystem and network constraints: what the kernel is told, and what may be claimed."""
+
+import contextlib
+import os
+
+from termverify.errors import RunError
+from termverify.launch import Launch
+from termverify.sandbox import kernel, landlock, seccomp
+from termverify.sandbox.libc import renounce_privileges
+from termverify.sandbox.offer import Offer
+from termverify.sandbox.workspace import Workspace
+
+# A pty that the program makes later has no name yet, so all of /dev/pts has to be open.
+# POSIX semaphores, and so Python's multiprocessing, are files in /dev/shm.
+_SHARED = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
+
+
+class Confinement:
+    """Decided and prepared in the parent; `enforce` is all that is left for the child."""
+
+    def __init__(self, launch: Launch, workspace: Workspace) -> None:
+        self._constraints = wanted = launch.constraints
+        self._workspace = workspace
+        self._kernel = kernel.abilities()
+        abi = self._kernel.landlock_abi
+        self._confines_writes = wanted.filesystem == "sandbox" and abi > 0
+        # Each setup line is a sandbox of its own, whose daemons the program may need to signal.
+        self._confines_signals = (
+            self._confines_writes and abi >= landlock.SIGNALS_ABI and not launch.setup
+        )
+        listed = wanted.allowed if wanted.network == "allow-list" else ()
+        self._ports = sorted({port for _, port in listed}) if abi >= landlock.PORTS_ABI else []
+        self._denies = wanted.network != "allow" and not listed
+        refuses_sockets = self._denies and not self._kernel.no_seccomp
+        self._filter = seccomp.network_filter() if refuses_sockets else None
+        self._missing = [path for path in wanted.writable if not os.path.exists(path)]
+        self._ruleset: landlock.Ruleset | None = None
+        self._closed = False
+        try:
+            self._prepare_ruleset()
+        except OSError as error:
+            self.close()
+            place = f" for {error.filename}" if error.filename else ""
+            raise RunError(f"cannot prepare the sandbox{place}: {error.strerror}") from None
+
+    def _prepare_ruleset(self) -> None:
+        if not (self._confines_writes or self._ports):
+            return
+        self._ruleset = landlock.Ruleset(
+            self._kernel.landlock_abi,
+            writes=self._confines_writes,
+            connections=bool(self._ports),
+            signals=self._confines_signals,
+        )
+        for port in self._ports:
+            self._ruleset.allow_connections(port)
+        for path in (*self._workspace.folders, *self._constraints.writable, *_SHARED):
+            self.allow_writes(path)
+
+    def allow_writes(self, path: str) -> None:
+        if self._ruleset and self._confines_writes:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                self._ruleset.allow_writes(path)
+
+    @property
+    def descriptors(self) -> tuple[int, ...]:
+        return (self._ruleset.descriptor,) if self._ruleset else ()
+
+    def enforce(self) -> None:
+        """Confine the calling process, or raise OSError."""
+        if self._closed:
+            raise OSError("the sandbox is closed")
+        if self._ruleset or self._filter:
+            renounce_privileges()
+        if self._ruleset:
+            self._ruleset.enforce()
+            self._ruleset.close()
+        if self._filter:
+            self._filter.enforce()
+
+    def close(self) -> None:
+        self._closed = True
+        if self._ruleset:
+            self._ruleset.close()
+            self._ruleset = None
+
+    def filesystem(self) -> Offer:
+        wanted, workspace = self._constraints, self._workspace
+        variables = {"TERMVERIFY_FS_ROOT": workspace.root}
+        if wanted.filesystem == "host":
+            mechanism = (
+                "not enforced: the run's folders are fresh, and any other can be written too"
+            )
+            return Offer("delivered", "host", mechanism, variables)
+        effective = ", and ".join(("sandbox", *wanted.writable))
+        if self._missing:
+            reason = (
+                f"{self._missing[0]} is listed as `writable` but does not exist; "
+                "make it first, or list the folder that will hold it"
+            )
+            return Offer(None, effective, reason)
+        if not self._confines_writes:
+            mechanism = (
+                f"not enforced: only the run's folders are fresh; {self._kernel.no_landlock}"
+            )
+            return Offer("delivered", effective, mechanism, variables)
+        return Offer("os", effective, self._landlock_terms(), variables)
+
+    def _landlock_terms(self) -> str:
+        abi = self._kernel.landlock_abi
+        listed = "the `writable` paths, " if self._constraints.writable else ""
+        terms = [
+            "Landlock refuses writes outside the run's root, home, temporary and XDG folders, "
+            f"{listed}/dev/shm, terminals, and /dev/null, zero and full",
+            "it does not cover reading, or changes to a file's mode, owner, times and attributes",
+        ]
+        if abi < landlock.TRUNCATION_ABI:
+            terms.append("on this kernel it does not cover truncation either")
+        if abi < landlock.MOVES_ABI:
+            terms.append("it refuses every rename or link between folders")
+        if self._confines_signals:
+            terms.append("signals to processes outside the run are refused")
+        return "; ".join(terms)
+
+    def network(self) -> Offer:
+        wanted = self._constraints
+        peers = ",".join(
+            f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+            for host, port in sorted(wanted.allowed)
+        )
+        effective = f"allow {peers}" if peers else "deny" if self._denies else "allow"
+        variables = {"TERMVERIFY_NETWORK": effective}
+        if self._filter:
+            mechanism = (
+                "seccomp refuses TCP, UDP and all other network sockets, loopback included; the "
+                "run's processes can talk to each other over pipes and Unix sockets, but not over "
+                "localhost; the host's Unix sockets stay reachable"
+            )
+            return Offer("os", effective, mechanism, variables)
+        if self._denies:
+            mechanism = f"not enforced: {self._kernel.no_seccomp}"
+        elif self._ports:
+            mechanism = (
+                "hosts and UDP are not enforced; Landlock refuses TCP connections to any port but "
+                + ", ".join(map(str, self._ports))
+            )
+        elif peers:
+            mechanism = "not enforced: hosts are never checked, and ports only from Linux 6.7 on"
+        else:
+            mechanism = "not enforced: the host's network is open"
+        return Offer("delivered", effective, mechanism, variables)

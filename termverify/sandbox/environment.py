@@ -1,0 +1,83 @@
+"""A run's environment, built from nothing."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+from termverify.errors import RunError
+from termverify.launch import Launch
+from termverify.sandbox.programs import USUAL_PATHEXT
+from termverify.sandbox.workspace import Workspace
+
+# Without these, Windows programs fail to load libraries, find a shell or open a socket.
+_WINDOWS_NEEDS = (
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "OS",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+    "PROGRAMW6432",
+    "PROCESSOR_ARCHITECTURE",
+    "NUMBER_OF_PROCESSORS",
+)
+
+
+def base_variables(workspace: Workspace) -> dict[str, str]:
+    """Return what every run gets, whatever its constraints."""
+    variables = {
+        "PATH": _host_path(),
+        "TERM": "xterm-256color",
+        "HOME": workspace.home,
+        "TMPDIR": workspace.tmp,
+        **workspace.xdg,
+    }
+    if sys.platform == "win32":
+        drive, path = os.path.splitdrive(workspace.home)
+        variables |= {
+            "PATHEXT": USUAL_PATHEXT,
+            **_inherit(_WINDOWS_NEEDS),
+            "TEMP": workspace.tmp,
+            "TMP": workspace.tmp,
+            "USERPROFILE": workspace.home,
+            "HOMEDRIVE": drive,
+            "HOMEPATH": path,
+            "APPDATA": workspace.xdg["XDG_CONFIG_HOME"],
+            "LOCALAPPDATA": workspace.xdg["XDG_DATA_HOME"],
+        }
+    return variables
+
+
+def scenario_variables(launch: Launch) -> dict[str, str]:
+    """Return what `pass_env` and `env` ask for."""
+    variables = _inherit(launch.pass_env) | dict(launch.env)
+    if "PATH" in launch.pass_env and "PATH" not in dict(launch.env):
+        variables["PATH"] = _host_path()
+    for name, value in variables.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise RunError(f"the variable {name!r} cannot be set: it has a NUL, or `=` in its name")
+    if sys.platform == "win32":
+        return {name.upper(): value for name, value in variables.items()}
+    return variables
+
+
+def search_path(path: str, root: str) -> str:
+    """Return a PATH as the program will understand it, from its working folder."""
+    return os.pathsep.join(os.path.join(root, entry.strip('"')) for entry in path.split(os.pathsep))
+
+
+def _host_path() -> str:
+    # An entry such as `node_modules/.bin` would mean something else from inside the root.
+    entries = (os.environ.get("PATH") or os.defpath).split(os.pathsep)
+    return os.pathsep.join(
+        entry if os.path.isabs(entry.strip('"')) else os.path.abspath(entry)
+        for entry in entries
+        if entry
+    )
+
+
+def _inherit(names: Iterable[str]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}

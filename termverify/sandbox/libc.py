@@ -1,0 +1,44 @@
+"""Calls into the C library that Python has no function for."""
+
+import os
+import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ctypes
+
+_PR_SET_NO_NEW_PRIVS = 38
+
+
+def is_glibc() -> bool:
+    if sys.platform == "linux":
+        try:
+            return bool(os.confstr("CS_GNU_LIBC_VERSION"))
+        except (OSError, ValueError):
+            pass
+    return False
+
+
+@cache
+def _library() -> "ctypes.CDLL":
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def call(function: str, *arguments: int | bytes) -> int:
+    """Call a function whose arguments are words and pointers to bytes. Raises OSError."""
+    import ctypes
+
+    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    result: int = getattr(_library(), function)(*words)
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
+    return result
+
+
+def renounce_privileges() -> None:
+    """Give up setuid programs, as a process must before it may restrict itself."""
+    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)

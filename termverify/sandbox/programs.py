@@ -1,0 +1,72 @@
+"""Finds the program that a scenario names, and says what is wrong if it cannot be run."""
+
+import contextlib
+import os
+import sys
+
+from termverify.errors import RunError
+from termverify.launch import Launch
+
+USUAL_PATHEXT = ".COM;.EXE;.BAT;.CMD"
+
+
+def find_program(name: str, path: str) -> str | None:
+    """Return the absolute path of a program, looked up on `path` unless it names a folder."""
+    return next((file for file in _candidates(name, path) if _can_run(file)), None)
+
+
+def require_program(name: str, path: str, launch: Launch) -> str:
+    """Return what `find_program` does, or raise RunError with the likely cause."""
+    found = find_program(name, path)
+    if found is None:
+        raise RunError(f"cannot start {name}: {_why_not(name, path, launch)}")
+    return found
+
+
+def _candidates(name: str, path: str) -> list[str]:
+    folders = [""] if os.path.dirname(name) else path.split(os.pathsep)
+    endings = [""]
+    if sys.platform == "win32":
+        folders = [folder.strip('"') for folder in folders]
+        known = os.environ.get("PATHEXT", USUAL_PATHEXT).lower().split(";")
+        if os.path.splitext(name)[1].lower() not in filter(None, known):
+            endings = list(filter(None, known))
+    files = (os.path.join(folder, name + ending) for folder in folders for ending in endings)
+    return [file if os.path.isabs(file) else os.path.abspath(file) for file in files]
+
+
+def _can_run(file: str) -> bool:
+    return os.path.isfile(file) and os.access(file, os.X_OK)
+
+
+def _why_not(name: str, path: str, launch: Launch) -> str:
+    has_folder = bool(os.path.dirname(name))
+    for file in _candidates(name, path):
+        if os.path.isfile(file):
+            return f"{'it' if has_folder else file} is not executable; `chmod +x` makes it so"
+    if has_folder and os.path.isdir(name):
+        return "it is a folder"
+    reason = "there is no such file" if has_folder else "it is not on the run's PATH"
+    return reason + _advice(name, path, launch)
+
+
+def _advice(name: str, path: str, launch: Launch) -> str:
+    beside = os.path.normpath(os.path.join(launch.folder, name))
+    for relative, _ in launch.files:
+        if os.path.normpath(os.path.join(launch.folder, relative)) == beside:
+            return (
+                f"; to run the one in `files`, write ${{{{ root }}}}/{os.path.normpath(relative)}"
+            )
+    folder, leaf = os.path.split(name)
+    if not folder and os.path.isfile(beside):
+        return f"; to run the one beside the scenario, write ./{name}"
+    if not folder and ("=" in name or name in ("cd", "export", "source", "for", "if", "while")):
+        return "; `command` is not read by a shell, so use `shell` for this line"
+    import difflib
+
+    names: set[str] = set()
+    for searched in [folder] if folder else path.split(os.pathsep):
+        with contextlib.suppress(OSError, ValueError):
+            names.update(os.listdir(searched))
+    close = difflib.get_close_matches(leaf, sorted(names - {leaf}), n=1, cutoff=0.7)
+    return f"; did you mean {close[0]}?" if close else ""
