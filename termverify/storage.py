@@ -14,7 +14,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_LONGEST_SLUG = 60
 
 
 def read_bytes(path: str, limit: int) -> bytes:
@@ -92,14 +91,14 @@ def _replace(path: str, data: bytes) -> None:
 def safe_name(name: str) -> str:
     """Return a file name that is valid everywhere, and distinct even where case is ignored.
 
-    Lower-case words keep their look, with dashes for spaces. Any other name gains a digest of
-    itself. Stored snapshots are found by this rule, so it must never change.
+    A plain lower-case name stays as it is. Any other becomes its words and a digest, joined by
+    `--`. Stored snapshots are found by this rule, so it must never change.
     """
-    slug = "-".join(re.findall(r"[a-z0-9_]+", name.lower()))[:_LONGEST_SLUG].rstrip("-")
-    reserved = re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", slug)
-    if slug and not reserved and slug.replace("-", " ") == name:
-        return slug
+    plain = re.fullmatch(r"[a-z0-9_]([a-z0-9_ .-]{0,98}[a-z0-9_])?", name) and "--" not in name
+    if plain and not re.match(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", name):
+        return name
     import hashlib
 
+    words = "-".join(re.findall(r"[a-z0-9_]+", name.lower()))[:60].rstrip("-")
     digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:10]
-    return f"{slug}--{digest}" if slug else f"x--{digest}"
+    return f"{words or 'x'}--{digest}"

@@ -1,0 +1,1 @@
+"""The processes of a run: finding them, watching them and ending them."""
