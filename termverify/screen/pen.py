@@ -1,0 +1,104 @@
+"""A cell's attributes packed into one integer, so that any SGR sequence is two bit masks."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from termverify.transcript.observation import Color, Style
+
+_BOLD, _DIM, _ITALIC, _UNDERLINE, _REVERSE, _STRIKE, PROTECTED = (1 << bit for bit in range(7))
+_FLAGS = {1: _BOLD, 2: _DIM, 3: _ITALIC, 4: _UNDERLINE, 7: _REVERSE, 9: _STRIKE}
+
+# A colour is 0 for the default, or one of these tags over an index or 24 bits.
+_INDEXED, _DIRECT = 1 << 24, 2 << 24
+_COLOR = (1 << 26) - 1
+_FG_SHIFT, _BG_SHIFT = 7, 33
+_FOREGROUND, BACKGROUND = _COLOR << _FG_SHIFT, _COLOR << _BG_SHIFT
+_SHIFTS = {38: _FG_SHIFT, 48: _BG_SHIFT}
+_UNDERLINE_COLOR = 58
+
+# For each plain parameter, the bits that it clears and those that it sets.
+_EFFECTS = {
+    0: (~PROTECTED, 0),
+    21: (0, _UNDERLINE),
+    39: (_FOREGROUND, 0),
+    49: (BACKGROUND, 0),
+    **{code: (0, flag) for code, flag in _FLAGS.items()},
+    **{20 + code: (flag, 0) for code, flag in _FLAGS.items() if code > 2},
+    22: (_BOLD | _DIM, 0),
+    **{
+        first + hue: (_COLOR << shift, (_INDEXED | bright + hue) << shift)
+        for shift, normal in ((_FG_SHIFT, 30), (_BG_SHIFT, 40))
+        for first, bright in ((normal, 0), (normal + 60, 8))
+        for hue in range(8)
+    },
+}
+_NO_EFFECT = (0, 0)
+
+
+def sgr_masks(parameters: str) -> tuple[int, int]:
+    """Return `keep` and `add`, such that the sequence turns a pen into `pen & keep | add`."""
+    keep, add = -1, 0
+    fields = iter(parameters.split(";"))
+    for field in fields:
+        cleared, added = _effect(field, fields)
+        keep &= ~cleared
+        add = add & ~cleared | added
+    return keep, add
+
+
+def _effect(field: str, following: Iterator[str]) -> tuple[int, int]:
+    first, *details = field.split(":")
+    code = int(first or 0)
+    if code in _SHIFTS or code == _UNDERLINE_COLOR:
+        color = _color(details or _color_fields(following))
+        if color is None or code == _UNDERLINE_COLOR:
+            return _NO_EFFECT
+        return _COLOR << _SHIFTS[code], color << _SHIFTS[code]
+    if code == 4 and details and details[0] and not int(details[0]):
+        code = 24
+    return _EFFECTS.get(code, _NO_EFFECT)
+
+
+def _color_fields(following: Iterator[str]) -> list[str]:
+    kind = next(following, "")
+    fields = [kind, *islice(following, {"5": 1, "2": 3}.get(kind.lstrip("0"), 0))]
+    return [field.partition(":")[0] for field in fields]
+
+
+def _color(fields: list[str]) -> int | None:
+    kind, *values = [int(field or 0) for field in fields]
+    if kind == 5 and values and values[0] < 256:
+        return _INDEXED | values[0]
+    if kind == 2 and len(values) >= 3:
+        # The standard's spelling has a colour space before the channels.
+        red, green, blue = values[1:4] if len(values) > 3 else values
+        if red | green | blue < 256:
+            return _DIRECT | red << 16 | green << 8 | blue
+    return None
+
+
+@lru_cache(maxsize=4096)
+def style_of(pen: int) -> Style:
+    flags = (bool(pen & flag) for flag in _FLAGS.values())
+    return Style(_unpack(pen >> _FG_SHIFT), _unpack(pen >> _BG_SHIFT), *flags)
+
+
+def _unpack(bits: int) -> Color:
+    if bits & _DIRECT:
+        return f"#{bits & 0xFFFFFF:06x}"
+    return bits & 0xFF if bits & _INDEXED else None
+
+
+def sgr_parameters(pen: int) -> str:
+    """Return the parameters of an SGR sequence that selects this pen."""
+    fields = ["0", *(str(code) for code, flag in _FLAGS.items() if pen & flag)]
+    for code, shift in _SHIFTS.items():
+        color = _unpack(pen >> shift)
+        if isinstance(color, str):
+            fields.append(f"{code}:2::" + ":".join(map(str, bytes.fromhex(color[1:]))))
+        elif color is not None and color < 16:
+            fields.append(str(code - 8 + color % 8 + color // 8 * 60))
+        elif color is not None:
+            fields.append(f"{code}:5:{color}")
+    return ";".join(fields)

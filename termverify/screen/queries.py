@@ -1,0 +1,103 @@
+"""Answers to a program's questions. They depend on nothing but what it has printed."""
+
+from termverify.screen.device import Device
+from termverify.screen.modes import ANSI_MODES, PRIVATE_MODES
+from termverify.screen.palette import DEFAULT_BACKGROUND, DEFAULT_FOREGROUND, color_hex
+from termverify.screen.pen import PROTECTED, sgr_parameters
+
+CSI, DCS, OSC, ST = "\x1b[", "\x1bP", "\x1b]", "\x1b\\"
+
+# By the query's private marker, number and final byte.
+FIXED_ANSWERS = {
+    "0c": CSI + "?62;22c",  # a VT220 with colour
+    ">0c": CSI + ">1;10;0c",
+    "=0c": DCS + "!|00000000" + ST,
+    ">0q": DCS + ">|TermVerify" + ST,
+    "5n": CSI + "0n",
+    "?996n": CSI + "?997;1n",  # the colour scheme is dark
+    "11t": CSI + "1t",  # the window is open
+    "13t": CSI + "3;0;0t",
+}
+_CELL_WIDTH, _CELL_HEIGHT = 8, 16
+_DYNAMIC_COLORS = {10: DEFAULT_FOREGROUND, 11: DEFAULT_BACKGROUND, 12: DEFAULT_FOREGROUND}
+_CAPABILITIES = {b"TN": b"xterm-256color", b"Co": b"256", b"colors": b"256", b"RGB": b"8"}
+
+
+def answer(device: Device, text: str) -> None:
+    device.replies.append(text)
+
+
+def cursor_position(device: Device, marker: str) -> None:
+    row, column = device.position()
+    answer(device, f"{CSI}{marker}{row};{column}R")
+
+
+def ansi_mode(device: Device, mode: int) -> None:
+    state = (1 if mode in device.modes.ansi else 2) if mode in ANSI_MODES else 0
+    answer(device, f"{CSI}{mode};{state}$y")
+
+
+def private_mode(device: Device, mode: int) -> None:
+    state = (1 if device.private_mode_is_on(mode) else 2) if mode in PRIVATE_MODES else 0
+    answer(device, f"{CSI}?{mode};{state}$y")
+
+
+def kitty_flags(device: Device) -> None:
+    answer(device, f"{CSI}?{device.modes.kitty_flags}u")
+
+
+def modify_other_keys(device: Device) -> None:
+    answer(device, f"{CSI}>4;{device.modes.modify_other_keys}m")
+
+
+def size(device: Device, query: int) -> None:
+    """Give the window's or screen's size in pixels (14, 15) or cells (18, 19), or a cell's (16)."""
+    height, width = (1, 1) if query == 16 else (device.rows, device.columns)
+    if query < 18:
+        height, width = height * _CELL_HEIGHT, width * _CELL_WIDTH
+    answer(device, f"{CSI}{query - 10};{height};{width}t")
+
+
+def setting(device: Device, name: str) -> None:
+    value = {
+        "m": sgr_parameters(device.pen),
+        "r": f"{device.top + 1};{device.bottom + 1}",
+        " q": str(device.cursor_shape or 2),
+        '"q': "1" if device.pen & PROTECTED else "0",
+        '"p': "62;1",
+    }.get(name)
+    answer(device, DCS + ("0$r" if value is None else f"1$r{value}{name}") + ST)
+
+
+def capabilities(names: str) -> str:
+    """Return the answers to a request for terminfo entries, whose names are in hexadecimal."""
+    known = {name.hex(): value.hex().upper() for name, value in _CAPABILITIES.items()}
+    answers = []
+    for name in names.split(";"):
+        if name.lower() in known:
+            answers.append(f"1+r{name}={known[name.lower()]}")
+        else:
+            # Anything but a name would be typed into the program.
+            answers.append("0+r" + ("" if name.lower().strip("0123456789abcdef") else name))
+    return "".join(DCS + text + ST for text in answers)
+
+
+def colors(command: int, fields: list[str], terminator: str) -> str:
+    """Return the answers to the `?` fields of a palette (4) or default colour (10 to 12) string."""
+    if command == 4:
+        indexes = set(map(str, range(256)))
+        asked = [
+            (f"4;{index}", color_hex(int(index)))
+            for index, value in zip(fields[::2], fields[1::2], strict=False)
+            if value == "?" and index in indexes
+        ]
+    else:
+        asked = [
+            (str(number), _DYNAMIC_COLORS[number])
+            for number, value in enumerate(fields, command)
+            if value == "?" and number in _DYNAMIC_COLORS
+        ]
+    return "".join(
+        f"{OSC}{name};rgb:{color[1:3] * 2}/{color[3:5] * 2}/{color[5:] * 2}{terminator}"
+        for name, color in asked
+    )

@@ -1,0 +1,47 @@
+"""Finds escape sequences in text, by the rules of DEC's parser."""
+
+import re
+
+LONGEST = 600
+"""Characters in a control sequence. Python may refuse to read a number of over 640 digits."""
+LONGEST_STRING = 4096
+
+STRING_OPENERS = ("]", "P", "X", "^", "_")
+CANCELS = ("\x18", "\x1a")
+
+# Inside a sequence, controls other than CAN, SUB and ESC take effect and the sequence goes on.
+_CONTROLS = r"\x00-\x17\x19\x1c-\x1f\x7f"
+# Every ending is optional: a sequence that is broken off is consumed too. A string stops before
+# the ESC of its terminator, which is then a sequence of its own.
+split = re.compile(
+    rf"(\x1b[{_CONTROLS}]*+(?:"
+    rf"\[[ -?{_CONTROLS}]*+[@-~]?"
+    r"|\][^\x07\x18\x1a\x1b]*+[^\x1b]?"
+    r"|[PX^_][^\x18\x1a\x1b]*+[^\x1b]?"
+    rf"|[ -/{_CONTROLS}]*+[0-~]?))"
+).split
+"""Return text and sequences in turn, starting and ending with text that may be empty."""
+
+_EMBEDDED = "".join(chr(code) for code in (*range(0x18), 0x19, *range(0x1C, 0x20), 0x7F))
+
+
+def separate_controls(sequence: str) -> tuple[str, str]:
+    """Return the controls that interrupted a sequence, and the sequence without them."""
+    rest = sequence[1:]
+    if rest.isprintable():
+        return "", sequence
+    body = rest.lstrip(_EMBEDDED)
+    if body.startswith(STRING_OPENERS):
+        return rest[: len(rest) - len(body)], "\x1b" + body
+    controls = "".join(character for character in rest if character in _EMBEDDED)
+    return controls, "\x1b" + "".join(filter(str.isprintable, rest))
+
+
+def is_finished(sequence: str) -> bool:
+    """Whether a sequence, free of embedded controls, has its last character."""
+    opener, last = sequence[1:2], sequence[-1]
+    if opener == "[":
+        return len(sequence) > 2 and last >= "@"
+    if opener in STRING_OPENERS:
+        return last in CANCELS or (last == "\a" and opener == "]")
+    return last >= "0"
