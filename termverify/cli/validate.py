@@ -1,0 +1,48 @@
+"""`termverify validate`."""
+
+import argparse
+import sys
+
+EXAMPLES = ("termverify validate transcripts/login.jsonl", "termverify validate transcripts")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="TRANSCRIPT", help="a file, or a folder of *.jsonl files"
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from termverify.errors import InvalidFileError, Problem
+    from termverify.report.escape import one_line
+    from termverify.report.output import Output
+    from termverify.storage import read_bytes
+    from termverify.transcript.codec import MAX_BYTES, parse
+
+    output = Output(sys.stdout)
+    problems: list[Problem] = []
+    for path in [file for given in arguments.paths for file in _files(given)]:
+        try:
+            records = parse(read_bytes(path, MAX_BYTES), path)
+        except InvalidFileError as error:
+            problems += error.problems
+        else:
+            summary = f"{len(records):,} records, {records[0]['protocol']}"
+            output.say(f"{output.paint('valid', 'good')}  {one_line(path)}  {summary}")
+    if problems:
+        raise InvalidFileError(problems)
+    return 0
+
+
+def _files(path: str) -> list[str]:
+    import glob
+    import os
+
+    from termverify.errors import UsageError
+
+    if not os.path.isdir(path):
+        return [path]
+    found = glob.glob(os.path.join(glob.escape(path), "**", "*.jsonl"), recursive=True)
+    if not found:
+        raise UsageError(f"{path} holds no *.jsonl file")
+    return sorted(found)

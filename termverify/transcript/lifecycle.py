@@ -1,0 +1,144 @@
+"""Which record may follow which, and what the records of one transcript must agree on."""
+
+from termverify.launch import CONSTRAINT_ORDER
+from termverify.transcript.config import check_config
+from termverify.transcript.jsonlines import FormatError, dump
+from termverify.transcript.observation import Json
+from termverify.transcript.payloads import Payload, check_chord, check_observation, to_exit
+from termverify.transcript.shapes import check_shape
+
+V1 = "termverify.transcript/v1"
+EXTENDED = "termverify.transcript/v1+ext"
+MAX_RECORDS = 10_000
+
+_ENDS = {"run.finished": "ended", "run.failed": "ended"}
+# For each state: the kinds of record that may come, and the state that each leads to. What a
+# payload says can lead further: to `refused`, `awaiting`, `stopping` or `ending`.
+TRANSITIONS = {
+    "new": {"run.started": "negotiating"},
+    "negotiating": {"capability.result": "negotiating", "run.failed": "ended"},
+    "refused": {"run.unsupported": "ended"},
+    "awaiting": {"diagnostic": "awaiting", "observation": "ready", **_ENDS},
+    "ready": {"input.*": "awaiting", "input.stop": "stopping", **_ENDS},
+    "stopping": {"diagnostic": "stopping", "observation": "ending", **_ENDS},
+    "ending": _ENDS,
+    "ended": {},
+}
+
+
+def beyond_v1(seq: int, kind: str, payload: Payload) -> str | None:
+    """Name what makes a record need v1+ext."""
+    if seq >= MAX_RECORDS:
+        return f"more than {MAX_RECORDS:,} records"
+    if kind == "input.signal":
+        return "a signal as input"
+    if kind == "run.started":
+        if payload["config"]["filesystem"]["mode"] == "host":
+            return "the host's filesystem"
+        if payload["config"]["network"]["mode"] == "allow":
+            return "an open network"
+    is_zone = kind == "capability.result" and payload["constraint"] == "timezone"
+    if is_zone and payload.get("effective", "UTC") != "UTC":
+        return "an applied zone other than UTC"
+    return None
+
+
+class Lifecycle:
+    """Takes the records of one transcript in turn, and raises FormatError at the first bad one."""
+
+    def __init__(self) -> None:
+        self._state = "new"
+        self._first: Json = None
+        self._ids: set[str] = set()
+        self._results = 0
+        self._now = 0
+        self._exit: Json = None
+
+    def accept(self, record: Json) -> None:
+        check_shape("envelope", record)
+        self._check_identity(record)
+        kind, payload = record["kind"], record["payload"]
+        allowed = TRANSITIONS[self._state]
+        following = allowed.get(kind) or allowed.get(kind.partition(".")[0] + ".*")
+        if not following:
+            raise FormatError(f"is {kind}, where {self._expected()}")
+        self._state = following
+        try:
+            check_shape(kind, payload)
+            self._follow(kind, payload)
+        except FormatError as error:
+            raise error.within("payload") from None
+        if record["protocol"] == V1 and (need := beyond_v1(record["seq"], kind, payload)):
+            raise FormatError(f"brings {need}, which v1 cannot hold", hint=f"{EXTENDED} can")
+
+    def finish(self) -> None:
+        if self._state != "ended":
+            raise FormatError(
+                f"is the last, but {self._expected()}", hint="was the file cut short?"
+            )
+
+    def _expected(self) -> str:
+        kinds = " or ".join(TRANSITIONS[self._state])
+        return f"{kinds} must come" if kinds else "the run has already ended"
+
+    def _check_identity(self, record: Json) -> None:
+        self._first = self._first or record
+        for member in ("protocol", "run_id"):
+            if record[member] != self._first[member]:
+                raise FormatError("differs from the first record's", member)
+        if record["seq"] != len(self._ids):
+            raise FormatError(f"must be {len(self._ids)}", "seq")
+        if record["id"] in self._ids:
+            raise FormatError("belongs to an earlier record", "id")
+        self._ids.add(record["id"])
+
+    def _follow(self, kind: str, payload: Payload) -> None:
+        match kind:
+            case "run.started":
+                check_config(payload["config"])
+                self._now = payload["config"]["clock"]["initial_ms"]
+            case "capability.result":
+                self._follow_result(payload)
+            case "run.unsupported":
+                _check_constraint(payload, self._results - 1)
+            case "run.finished" if self._exit and to_exit(self._exit) != to_exit(payload["exit"]):
+                raise FormatError("differs from the exit that was observed", "exit")
+            case "observation":
+                check_observation(payload)
+                self._exit = payload.get("process", {}).get("exit")
+                self._state = "ending" if self._exit else self._state
+            case "input.key":
+                check_chord(payload["keys"])
+            case "input.mouse" if payload.get("delta") == 0:
+                raise FormatError("must not be 0", "delta")
+            case "input.clock_advanced":
+                self._now += payload["delta_ms"]
+        if payload.get("at_ms", self._now) != self._now:
+            raise FormatError(f"must be {self._now}, where the manual clock stands", "at_ms")
+
+    def _follow_result(self, payload: Payload) -> None:
+        _check_constraint(payload, self._results)
+        self._results += 1
+        if payload["status"] == "unsupported":
+            self._state = "refused"
+            return
+        if dump(payload["effective"]) != dump(
+            self._first["payload"]["config"][payload["constraint"]]
+        ):
+            raise FormatError("differs from what run.started asked for", "effective")
+        _check_delivery(payload)
+        if self._results == len(CONSTRAINT_ORDER):
+            self._state = "awaiting"
+
+
+def _check_constraint(payload: Payload, index: int) -> None:
+    if payload["constraint"] != CONSTRAINT_ORDER[index]:
+        raise FormatError(f"must be {CONSTRAINT_ORDER[index]}", "constraint")
+
+
+def _check_delivery(payload: Payload) -> None:
+    if ("delivery" in payload) != (payload["tier"] == "delivered"):
+        raise FormatError("belongs with the tier delivered, and with no other", "delivery")
+    delivery = payload.get("delivery", {})
+    if "env" in delivery and ("cwd" in delivery) != (payload["constraint"] == "filesystem"):
+        raise FormatError("belongs with the filesystem, and with no other", "delivery", "cwd")

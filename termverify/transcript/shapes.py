@@ -1,0 +1,157 @@
+"""Checks values against the definitions in schemas/transcript.schema.json.
+
+jsonschema would need far longer for a full transcript than a user will wait, so the keywords that
+this schema uses are compiled to functions. A test holds the two to the same answers.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+
+from termverify.resources import schema
+from termverify.transcript.jsonlines import FormatError
+from termverify.transcript.observation import Json
+
+Check = Callable[[Json], None]
+_TYPES = {
+    "object": (dict, "an object"),
+    "array": (list, "an array"),
+    "string": (str, "a string"),
+    "integer": (int, "an integer"),
+    "boolean": (bool, "true or false"),
+    "null": (type(None), "null"),
+}
+# For each keyword: the type that it constrains, its test, and its complaint.
+_BOUNDS: dict[str, tuple[type, Callable[[Json, Json], object], str]] = {
+    "minimum": (int, lambda value, bound: value >= bound, "must be at least {}"),
+    "maximum": (int, lambda value, bound: value <= bound, "must be at most {}"),
+    "minLength": (str, lambda value, bound: len(value) >= bound, "must not be empty"),
+    "pattern": (str, lambda value, bound: re.fullmatch(bound, value), "must match {}"),
+    "minItems": (list, lambda value, bound: len(value) >= bound, "needs at least {} items"),
+    "maxItems": (list, lambda value, bound: len(value) <= bound, "takes at most {} items"),
+    "minProperties": (dict, lambda value, bound: len(value) >= bound, "must not be empty"),
+}
+
+
+def is_defined(name: str) -> bool:
+    return name in schema("transcript")["$defs"]
+
+
+def check_shape(name: str, value: Json, *path: str) -> None:
+    try:
+        _definition(name)(value)
+    except FormatError as error:
+        raise error.within(*path) from None
+
+
+@cache
+def _definition(name: str) -> Check:
+    return _compiled(schema("transcript")["$defs"][name])
+
+
+def _compiled(rules: Json) -> Check:
+    if rules is True:
+        return lambda value: None
+    if "$ref" in rules:
+        return _definition(rules["$ref"].rpartition("/")[2])
+    checks = [build(rules) for keywords, build in _BUILDERS if keywords & rules.keys()]
+    checks += [_bound(rules[keyword], *_BOUNDS[keyword]) for keyword in _BOUNDS if keyword in rules]
+    checks += map(_compiled, rules.get("allOf", ()))
+
+    def check_all(value: Json) -> None:
+        for check in checks:
+            check(value)
+
+    return checks[0] if len(checks) == 1 else check_all
+
+
+def _type(rules: Json) -> Check:
+    names = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
+    types = {_TYPES[name][0] for name in names}
+
+    def check(value: Json) -> None:
+        if type(value) not in types:
+            raise FormatError("must be " + " or ".join(_TYPES[name][1] for name in names))
+
+    return check
+
+
+def _choice(rules: Json) -> Check:
+    choices = rules.get("enum") or [rules["const"]]
+
+    def check(value: Json) -> None:
+        if value not in choices:
+            found = (
+                f", not {json.dumps(value)}" if isinstance(value, str) and len(value) < 80 else ""
+            )
+            raise FormatError(f"must be {' or '.join(choices)}{found}")
+
+    return check
+
+
+def _bound(bound: Json, kind: type, holds: Callable[[Json, Json], object], complaint: str) -> Check:
+    def check(value: Json) -> None:
+        if type(value) is kind and not holds(value, bound):
+            raise FormatError(complaint.format(bound))
+
+    return check
+
+
+def _members(rules: Json) -> Check:
+    required = rules.get("required", ())
+    known = {name: _compiled(shape) for name, shape in rules.get("properties", {}).items()}
+    additional = rules.get("additionalProperties", True)
+    other = _compiled(additional) if additional else None
+    check_name = _compiled(rules.get("propertyNames", True))
+
+    def check(value: Json) -> None:
+        for name in required:
+            if name not in value:
+                raise FormatError(f'lacks the member "{name}"')
+        try:
+            for name, item in value.items():
+                if name in known:
+                    known[name](item)
+                elif other:
+                    check_name(name)
+                    other(item)
+                elif not name.startswith("x-"):
+                    raise FormatError("is no known member", hint="extensions start with x-")
+        except FormatError as error:
+            raise error.within(name) from None
+
+    return check
+
+
+def _items(rules: Json) -> Check:
+    leading = [_compiled(shape) for shape in rules.get("prefixItems", ())]
+    each = _compiled(rules.get("items", True))
+
+    def check(value: Json) -> None:
+        try:
+            for index, item in enumerate(value):
+                (leading[index] if index < len(leading) else each)(item)
+        except FormatError as error:
+            raise error.within(index) from None
+
+    return check
+
+
+def _condition(rules: Json) -> Check:
+    """Each `if` of the schema asks whether one member is present, or has one value."""
+    [member] = rules["if"]["required"]
+    wanted = rules["if"].get("properties", {}).get(member, {}).get("const")
+    then, otherwise = _compiled(rules["then"]), _compiled(rules.get("else", True))
+    return lambda value: (
+        then if member in value and wanted in (None, value[member]) else otherwise
+    )(value)
+
+
+_BUILDERS: tuple[tuple[set[str], Callable[[Json], Check]], ...] = (
+    ({"type"}, _type),
+    ({"enum", "const"}, _choice),
+    ({"properties", "additionalProperties"}, _members),
+    ({"items", "prefixItems"}, _items),
+    ({"if"}, _condition),
+)
