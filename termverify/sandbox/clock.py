@@ -1,72 +1,133 @@
 """The clock constraint: a wall clock that stands still until it is advanced."""
 
 import os
+import re
 import sys
+import time
 from collections.abc import Iterable
-from functools import cache
 
-from termverify.errors import InputError
+from termverify.errors import InputError, RunError
 from termverify.launch import Launch
+from termverify.sandbox import faketime
 from termverify.sandbox.offer import Offer
 from termverify.sandbox.workspace import Workspace
 from termverify.storage import write_atomically
 from termverify.transcript.model import Diagnostic
 
+_ANNOUNCEMENT = "TERMVERIFY_CLOCK_INITIAL_MS"
+_LAST_MS = 253_402_300_799_999  # The end of the year 9999.
 
-@cache
-def find_library():
-    import glob
 
-    return (
-        next(iter(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")), None)
-        if sys.platform == "linux"
-        else None
-    )
+def obstacle(folder: str) -> str | None:
+    """Say why libfaketime cannot be used for a run in `folder`, and what would help."""
+    if sys.platform != "linux":
+        return "the clock of an unmodified program can be set on Linux only"
+    if faketime.find_library() is None:
+        return (
+            "libfaketime is not installed; the package is `faketime` on Debian and Ubuntu, "
+            "and `libfaketime` elsewhere"
+        )
+    if re.search(r"[\s:$]", folder) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return (
+            "libfaketime cannot be loaded from a temporary folder that is mounted noexec, or has "
+            "a blank, `:` or `$` in its path; name another in TMPDIR"
+        )
+    return None
 
 
 class Clock:
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
-        self._is_set = launch.constraints.clock_ms is not None
-        self.now_ms = self._initial = launch.constraints.clock_ms or 0
+        self._set_to = launch.constraints.clock_ms
+        self.now_ms = self._set_to or 0
         self._cooperates = launch.adapter == "jsonl" or launch.ready == "marker"
+        # Both lie outside the folders that the program may write to.
         self._file = os.path.join(workspace.base, "clock")
-        self.library = find_library() if self._is_set else None
-        self.can_advance = bool(self.library) or launch.adapter == "jsonl"
-        if self.library:
-            self._publish()
+        self._library = os.path.join(workspace.base, faketime.COPY_NAME)
+        if self._set_to is None:
+            self._obstacle: str | None = (
+                "set one, as in `constraints: {clock: 2030-01-01T12:00:00Z}`"
+            )
+        elif not 0 <= self._set_to <= _LAST_MS:
+            self._obstacle = "libfaketime can only be set to the years 1970 to 9999"
+        else:
+            self._obstacle = obstacle(workspace.base)
+        self.is_faked = self._obstacle is None
+        self.can_advance = self.is_faked or launch.adapter == "jsonl"
+        if self.is_faked:
+            self._install()
+
+    def _install(self) -> None:
+        original = faketime.find_library()
+        assert original is not None
+        try:
+            write_atomically(self._library, faketime.adapted_library(original))
+        except OSError as error:
+            raise RunError(f"cannot read {original}: {error.strerror}") from None
+        write_atomically(self._file, faketime.timestamp(self.now_ms))
 
     def offer(self) -> Offer:
-        variables = {"TERMVERIFY_CLOCK_INITIAL_MS": str(self._initial)}
-        if not self._is_set:
-            return Offer("delivered", "the host's", "only announced", variables)
-        if self.library:
-            variables |= {
-                "LD_PRELOAD": self.library,
-                "FAKETIME_TIMESTAMP_FILE": self._file,
-                "FAKETIME_NO_CACHE": "1",
-                "FAKETIME_FMT": "%s",
-                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            }
-            return Offer("delivered", str(self._initial), "libfaketime", variables)
-        return Offer(
-            "delivered" if self._cooperates else None,
-            str(self._initial),
-            "install faketime",
-            variables,
-        )
+        variables = {_ANNOUNCEMENT: str(self._set_to or 0)}
+        if self._set_to is None:
+            mechanism = f"not set: programs see the host's time; {_ANNOUNCEMENT} announces 0"
+            return Offer("delivered", "announced only", mechanism, variables)
+        instant = _iso_8601(self._set_to)
+        if self.is_faked:
+            variables |= faketime.variables(self._library, self._file)
+            mechanism = (
+                "libfaketime holds the wall clock of dynamically linked programs; "
+                "the monotonic clock, timeouts and the times of files stay real"
+            )
+            essential = ("FAKETIME", "FAKETIME_TIMESTAMP_FILE", "FAKETIME_FMT", "FAKETIME_NO_CACHE")
+            return Offer("delivered", instant, mechanism, variables, ("FAKETIME",), essential)
+        if self._cooperates:
+            mechanism = f"only announced, in {_ANNOUNCEMENT}: {self._obstacle}"
+            return Offer("delivered", instant, mechanism, variables)
+        reason = f"{self._obstacle}; a program that reads {_ANNOUNCEMENT} can use `ready: marker`"
+        return Offer(None, instant, reason)
 
     def advance(self, delta_ms: int) -> None:
         if not self.can_advance:
-            raise InputError("`advance` needs a set clock")
+            raise InputError(f"`advance` has no clock to move: {self._obstacle}")
+        if self.is_faked:
+            if self.now_ms + delta_ms > _LAST_MS:
+                raise InputError("`advance` cannot move the clock past the year 9999")
+            # The file is replaced in one step, so a reader sees the old time or the new.
+            write_atomically(self._file, faketime.timestamp(self.now_ms + delta_ms))
         self.now_ms += delta_ms
-        if self.library:
-            self._publish()
 
-    def _publish(self) -> None:
-        write_atomically(self._file, f"{self.now_ms // 1000}.{self.now_ms % 1000:03}\n")
+    def diagnostics(self, programs: Iterable[str], pids: Iterable[int]) -> tuple[Diagnostic, ...]:
+        """Warn of each program, given by its file or as a process, that sees the host's time."""
+        if not self.is_faked or self._cooperates:
+            return ()
+        reasons = {os.path.realpath(program): faketime.why_immune(program) for program in programs}
+        for pid in pids:
+            link = f"/proc/{pid}/exe"
+            reason = faketime.why_immune(link)
+            if reason is None and faketime.started_without(pid):
+                reason = "it did not load libfaketime, as happens once LD_PRELOAD is unset"
+            if reason and (program := _target(link)):
+                reasons[program] = reason
+        return tuple(
+            Diagnostic(
+                "clock-not-applied",
+                f"{os.path.basename(program)} sees the host's time, not the set clock: {reason}",
+            )
+            for program, reason in sorted(reasons.items())
+            if reason
+        )
 
-    def diagnostics(self, program: str | None, pids: Iterable[int]) -> tuple[Diagnostic, ...]:
-        return ()
 
-    def close(self) -> None:
-        pass
+def _target(link: str) -> str | None:
+    try:
+        return os.readlink(link)
+    except OSError:
+        return None
+
+
+def _iso_8601(milliseconds: int) -> str:
+    seconds, fraction = divmod(milliseconds, 1000)
+    try:
+        whole = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+    except (OSError, OverflowError, ValueError):
+        return f"{milliseconds} ms from 1970"
+    return f"{whole}.{fraction:03}Z" if fraction else f"{whole}Z"

@@ -33,7 +33,6 @@ class Confinement:
         self._denies = wanted.network != "allow" and not listed
         refuses_sockets = self._denies and not self._kernel.no_seccomp
         self._filter = seccomp.network_filter() if refuses_sockets else None
-        self._missing = [path for path in wanted.writable if not os.path.exists(path)]
         self._ruleset: landlock.Ruleset | None = None
         self._closed = False
         try:
@@ -93,9 +92,11 @@ class Confinement:
             )
             return Offer("delivered", "host", mechanism, variables)
         effective = ", and ".join(("sandbox", *wanted.writable))
-        if self._missing:
+        own = tuple(folder + os.sep for folder in workspace.folders)
+        missing = [p for p in wanted.writable if not (p.startswith(own) or os.path.exists(p))]
+        if missing:
             reason = (
-                f"{self._missing[0]} is listed as `writable` but does not exist; "
+                f"{missing[0]} is listed as `writable` but does not exist; "
                 "make it first, or list the folder that will hold it"
             )
             return Offer(None, effective, reason)

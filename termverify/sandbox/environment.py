@@ -48,6 +48,9 @@ def base_variables(workspace: Workspace) -> dict[str, str]:
             "APPDATA": workspace.xdg["XDG_CONFIG_HOME"],
             "LOCALAPPDATA": workspace.xdg["XDG_DATA_HOME"],
         }
+    else:
+        # tmux and zsh ignore TMPDIR. In /tmp, tmux would also find the user's own server.
+        variables |= {"TMUX_TMPDIR": workspace.tmp, "TMPPREFIX": os.path.join(workspace.tmp, "zsh")}
     return variables
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 
 from termverify.errors import RunError
@@ -21,6 +22,19 @@ def require_program(name: str, path: str, launch: Launch) -> str:
     if found is None:
         raise RunError(f"cannot start {name}: {_why_not(name, path, launch)}")
     return found
+
+
+def named_programs(launch: Launch, path: str, root: str) -> list[str]:
+    """Return the command's program, or those that plainly begin a command of the shell line."""
+    names = list(launch.command[:1])
+    if launch.shell is not None:
+        start = r"(?:^|[;&|(`\n])[ \t]*(?:exec[ \t]+|\w+=[^\s;&|]*[ \t]+)*"
+        word = r"""("[^"]*"|'[^']*'|[^\s;&|()`<>]+)"""
+        names = [name.strip("\"'") for name in re.findall(start + word, launch.shell)]
+    found = (
+        find_program(os.path.join(root, name) if "/" in name else name, path) for name in names
+    )
+    return [program for program in found if program]
 
 
 def _candidates(name: str, path: str) -> list[str]:

@@ -10,7 +10,7 @@ from termverify.sandbox import receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
 from termverify.sandbox.environment import base_variables, scenario_variables, search_path
-from termverify.sandbox.programs import require_program
+from termverify.sandbox.programs import named_programs, require_program
 from termverify.sandbox.workspace import Workspace
 from termverify.transcript.model import Diagnostic, Receipt
 
@@ -23,7 +23,6 @@ class Sandbox:
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._launch = launch
         self._workspace = workspace
-        self._program: str | None = None
         own = scenario_variables(launch)
         self._clock = Clock(launch, workspace)
         self._confinement = Confinement(launch, workspace)
@@ -64,9 +63,10 @@ class Sandbox:
             raise RunError("cannot start the program: the command is empty")
         if any("\0" in word for word in words):
             raise RunError("cannot start the program: its command holds a NUL character")
-        path = search_path(self.environment["PATH"], self._workspace.root)
-        self._program = require_program(words[0], path, launch)
-        return [self._program, *words[1:]]
+        return [require_program(words[0], self._path(), launch), *words[1:]]
+
+    def _path(self) -> str:
+        return search_path(self.environment["PATH"], self._workspace.root)
 
     def _shell(self, line: str) -> list[str]:
         if sys.platform == "win32":
@@ -125,8 +125,11 @@ class Sandbox:
 
     def diagnostics(self, pids: Iterable[int]) -> tuple[Diagnostic, ...]:
         """Return warnings about the program that has started, given its tree's live processes."""
-        return self._clock.diagnostics(self._program, pids)
+        if not self._clock.is_faked:
+            return ()
+        # A program that has already exited can only be judged by its file.
+        named = named_programs(self._launch, self._path(), self._workspace.root)
+        return self._clock.diagnostics(named, pids)
 
     def close(self) -> None:
         self._confinement.close()
-        self._clock.close()
