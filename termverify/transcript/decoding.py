@@ -93,7 +93,7 @@ def _receipt(result: Payload) -> Receipt:
         result["constraint"],
         result.get("tier"),
         result.get("x-effective", ""),
-        result.get("reason", result.get("x-mechanism", "")),
+        result.get("reason") or result.get("x-mechanism", ""),
         result.get("delivery"),
     )
 

@@ -100,7 +100,7 @@ def observation_payload(seen: Observation) -> Payload:
     ]
     cursor = seen.cursor._asdict()
     exited = seen.exit and {"state": "exited", "exit": seen.exit._asdict()}
-    files = seen.files and {path: _file_payload(file) for path, file in seen.files.items()}
+    files = {path: _file_payload(file) for path, file in (seen.files or {}).items()}
     return {
         "state": seen.state,
         "events": [event._asdict() for event in seen.events],
@@ -112,7 +112,7 @@ def observation_payload(seen: Observation) -> Payload:
             "x-ended": seen.ended,
             "x-title": seen.title or None,
             "x-output": seen.output and members_of(seen.output),
-            "x-files": files,
+            "x-files": None if seen.files is None else files,
             "x-terminal": seen.terminal and members_of(seen.terminal),
         }
     )

@@ -1,0 +1,44 @@
+"""`termverify compare`."""
+
+import argparse
+import sys
+
+EXAMPLES = (
+    "termverify compare old/login.jsonl new/login.jsonl",
+    r"termverify compare a.jsonl b.jsonl --policy screen --mask '\d\d:\d\d'",
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help="a transcript")
+    parser.add_argument("b", metavar="B", help="another")
+    parser.add_argument(
+        "--policy",
+        choices=("exact", "screen", "state"),
+        default="exact",
+        help="everything but run_id (the default), what was shown, or state, events and ui",
+    )
+    parser.add_argument(
+        "--mask",
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="ignore what this matches; may be repeated",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from termverify.checks.patterns import fault_in
+    from termverify.errors import UsageError
+    from termverify.report.escape import printable
+    from termverify.report.output import Output
+    from termverify.transcript.codec import read
+    from termverify.verdict.compare import compare
+    from termverify.verdict.compare_wording import describe_comparison
+
+    for mask in arguments.mask:
+        if fault := fault_in(mask):
+            raise UsageError(f"--mask {mask} is no regular expression: {fault}")
+    comparison = compare(read(arguments.a), read(arguments.b), arguments.policy, arguments.mask)
+    Output(sys.stdout).say(printable(describe_comparison(comparison, (arguments.a, arguments.b))))
+    return 0 if comparison.equal else 1

@@ -1,0 +1,67 @@
+"""Words a comparison. The same comparison always gives the same text."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from termverify.transcript.observation import Json
+from termverify.verdict.compare import MISSING, MOST_DIFFERENCES, Comparison, Difference
+from termverify.verdict.compare_views import Screen
+
+_FURTHER_SHOWN = 10
+_ALREADY_WORDS = ("input", "end", "size", "cursor")
+
+
+def headline(comparison: Comparison) -> str:
+    if comparison.equal:
+        count = f"{comparison.epochs} epoch{'s' * (comparison.epochs != 1)}"
+        return f"equal under the {comparison.policy} policy, over {count}"
+    return "first difference: " + _place(comparison.differences[0])
+
+
+def describe_comparison(comparison: Comparison, names: Sequence[str] = ("a", "b")) -> str:
+    """Lead with the first difference, in full. No value is cut, so secrets can still be found."""
+    lines = [headline(comparison)]
+    if comparison.differences:
+        first, *further = comparison.differences
+        lines += (f"  {line}" for line in _detail(first, names))
+        lines += (f"also: {_place(difference)}" for difference in further[:_FURTHER_SHOWN])
+        if len(further) > _FURTHER_SHOWN:
+            least = "at least " if len(comparison.differences) == MOST_DIFFERENCES else ""
+            lines.append(f"and {least}{len(further) - _FURTHER_SHOWN} more")
+    lines += (f"note: {disclosure}" for disclosure in comparison.disclosures)
+    return "\n".join(lines)
+
+
+def _place(difference: Difference) -> str:
+    when = f"after {difference.after}" if difference.after else "at the start"
+    return f"{difference.where}, {when} (epoch {difference.epoch})"
+
+
+def _detail(difference: Difference, names: Sequence[str]) -> Iterator[str]:
+    a, b = difference.a, difference.b
+    if isinstance(a, Screen) and isinstance(b, Screen):
+        yield from (f"- {names[0]}", f"+ {names[1]}")
+        yield from _screen_diff(a.lines, b.lines)
+        return
+    width = max(map(len, names)) + 1
+    for name, value in zip(names, (a, b), strict=True):
+        yield f"{name + ':':{width}} {_shown(value, difference.where)}"
+
+
+def _shown(value: Json, where: str) -> str:
+    if value is MISSING:
+        return "nothing"
+    return value if where in _ALREADY_WORDS else json.dumps(value, ensure_ascii=False)
+
+
+def _screen_diff(a: Sequence[str], b: Sequence[str]) -> Iterator[str]:
+    import difflib
+
+    for number, hunk in enumerate(difflib.SequenceMatcher(None, a, b).get_grouped_opcodes(2)):
+        if number:
+            yield "    ⋮"
+        for tag, a_start, a_end, b_start, b_end in hunk:
+            sign = " " if tag == "equal" else "-"
+            yield from (f"{sign} {row + 1:3} │{a[row]}" for row in range(a_start, a_end))
+            if tag != "equal":
+                yield from (f"+ {row + 1:3} │{b[row]}" for row in range(b_start, b_end))
