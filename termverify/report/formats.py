@@ -55,8 +55,22 @@ def write_reports(
     errors = []
     for name, path in requests:
         try:
-            write_atomically(path, render(name, suite, templates))
+            shown = _linked_from(os.path.dirname(path), suite) if name == "html" else suite
+            write_atomically(path, render(name, shown, templates))
         except (InvalidFileError, RunError) as error:
             errors.append(f"no {name} report at {path}: {error}")
     if errors:
         raise RunError("\n".join(errors))
+
+
+def _linked_from(folder: str, suite: Suite) -> Suite:
+    """Give artifacts the paths by which a page in `folder` can link to them."""
+
+    def relative(path: str) -> str:
+        try:
+            return os.path.relpath(path, folder or ".").replace(os.sep, "/")
+        except ValueError:  # It is on another drive.
+            return path
+
+    results = (it._replace(artifacts=tuple(map(relative, it.artifacts))) for it in suite.results)
+    return suite._replace(results=tuple(results))

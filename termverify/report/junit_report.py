@@ -2,15 +2,12 @@
 
 from termverify.report.escape import printable_throughout
 from termverify.report.rendering import Renderer
-from termverify.report.wording import remarks
 from termverify.verdict.results import Result, Suite
 
 
 def render(suite: Suite, templates: str | None) -> str:
-    suite, renderer = printable_throughout(suite), Renderer(templates)
+    suite = printable_throughout(suite)
     files: dict[str, list[Result]] = {}
     for result in suite.results:
         files.setdefault(result.file, []).append(result)
-    return renderer.render(
-        "junit.xml.j2", suite=suite, files=files, remarks=remarks(suite), explain=renderer.failure
-    )
+    return Renderer(templates).render("junit.xml.j2", suite=suite, files=files)

@@ -14,11 +14,14 @@ from termverify.report.escape import one_line, printable_throughout
 from termverify.report.excerpt import excerpt, shortened
 from termverify.resources import resource_folder
 from termverify.storage import read_text
-from termverify.verdict.results import Result
+from termverify.verdict.results import Result, exit_status
 
 _LARGEST_TEMPLATE = 16 * 1024 * 1024
 _BUILT_IN = "builtin/"
-_WORDING = ("count", "duration", "headline", "origin", "outcome", "place", "tally", "went_wrong")
+_WORDING = (
+    *("count", "count_status", "duration", "headline", "origin", "outcome", "place"),
+    *("remarks", "tally", "totals", "went_wrong"),
+)
 
 
 class Renderer:
@@ -41,7 +44,7 @@ class Renderer:
 
     def render(self, name: str, /, **values: Any) -> str:
         try:
-            return self._environment.get_template(name).render(values)
+            return self._environment.get_template(name).render(values, explain=self.failure)
         except InvalidFileError:
             raise
         except Exception as error:  # A template's expressions can raise anything.
@@ -72,6 +75,14 @@ def _load(templates: str | None, name: str) -> tuple[str, str, None] | None:
     return None
 
 
+def _verbatim(templates: str | None, name: str) -> str:
+    """Return a style sheet or script as it stands: its braces are not Jinja's."""
+    found = _load(templates, name)
+    if found is None:
+        raise jinja2.TemplateNotFound(name)
+    return found[0]
+
+
 @cache
 def _environment(templates: str | None, paint: Paint) -> jinja2.Environment:
     load = partial(_load, templates)
@@ -79,11 +90,13 @@ def _environment(templates: str | None, paint: Paint) -> jinja2.Environment:
         loader=jinja2.FunctionLoader(load),
         autoescape=jinja2.select_autoescape(("html", "html.j2", "xml", "xml.j2", "svg.j2")),
         undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do"],
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
     environment.globals.update({name: getattr(wording, name) for name in _WORDING})
+    environment.globals.update(exit_status=exit_status, verbatim=partial(_verbatim, templates))
     environment.filters.update(
         abridged=text.abridged,
         boxed=partial(text.boxed, paint=paint),

@@ -7,7 +7,6 @@ from termverify.report.excerpt import shortened, width
 from termverify.transcript.observation import Frame
 from termverify.verdict.results import Screenshot
 
-_FIRST_LINES, _LAST_LINES = 20, 40
 _LONGEST_LINE = 1000
 _SHORTEST_RULE = 16
 
@@ -46,12 +45,12 @@ def _painted(frame: Frame, row: int, paint: Paint) -> str:
     return "".join(paint(text, style) for text, style in stretches(line, spans))
 
 
-def abridged(text: str) -> str:
+def abridged(text: str, most_lines: int = 60) -> str:
     """Keep the start and the end of a long text."""
     lines = text.rstrip("\n").split("\n")
-    left_out = len(lines) - _FIRST_LINES - _LAST_LINES
+    first, left_out = most_lines // 3, len(lines) - most_lines
     if left_out > 1:
-        lines[_FIRST_LINES:-_LAST_LINES] = [f"… {left_out:,} lines left out …"]
+        lines[first : first + left_out] = [f"… {left_out:,} lines left out …"]
     return "\n".join(shortened(line, _LONGEST_LINE) for line in lines)
 
 
