@@ -59,7 +59,8 @@ def _expect_refusal(attempt: Callable[[], object], number: int) -> None:
 
 def _try_in_a_child(*trials: Callable[[], None]) -> list[str]:
     """Return why each trial failed, or an empty string. A restriction can never be lifted."""
-    assert sys.platform == "linux"
+    if sys.platform == "win32":
+        raise AssertionError("Windows has no fork")
     try:
         reader, writer = os.pipe()
         with open(reader, "rb", buffering=0) as answers, open(writer, "wb", buffering=0) as pipe:

@@ -3,7 +3,6 @@
 import os
 import stat
 import struct
-import sys
 
 from termverify.sandbox.libc import call
 
@@ -12,6 +11,7 @@ MOVES_ABI, TRUNCATION_ABI, PORTS_ABI, SIGNALS_ABI = 2, 3, 4, 6
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = 1
+_O_PATH = 0o10000000
 _PATH_RULE, _PORT_RULE = 1, 2
 _WRITE_FILE, _MOVE, _TRUNCATE = 1 << 1, 1 << 13, 1 << 14
 _MAKE_AND_REMOVE = sum(1 << bit for bit in range(4, 13))
@@ -52,8 +52,7 @@ class Ruleset:
 
     def allow_writes(self, path: str) -> None:
         """Allow writing to a file, or anywhere below a folder."""
-        assert sys.platform == "linux"
-        target = os.open(path, os.O_PATH | os.O_CLOEXEC)
+        target = os.open(path, _O_PATH)
         try:
             is_folder = stat.S_ISDIR(os.fstat(target).st_mode)
             rights = self._writes & (~_MAKE_DEVICES if is_folder else _WRITE_FILE | _TRUNCATE)

@@ -25,12 +25,12 @@ def locale_problem(name: str) -> str | None:
 
 
 def language_tag(name: str) -> str:
-    """Return `C`, or a locale's BCP 47 tag."""
-    parts = None if is_plain(name) else re.fullmatch(_NAME, name)
-    if parts is None:
+    """Return `C`, or the BCP 47 tag that a transcript has for the locale."""
+    if is_plain(name):
         return "C"
-    script, region = parts["script"] or "", parts["region"] or ""
-    return "-".join(filter(None, (parts["language"].lower(), script.title(), region.upper())))
+    from termverify.transcript.config import locale_tag
+
+    return locale_tag(name)
 
 
 def locale_variables(name: str) -> dict[str, str] | None:
@@ -96,7 +96,7 @@ def _is_installed(name: str) -> bool:
     before = _locale.setlocale(_locale.LC_CTYPE)
     try:
         _locale.setlocale(_locale.LC_CTYPE, name)
-    except _locale.Error:
+    except _locale.Error:  # type: ignore[attr-defined]
         return False
     _locale.setlocale(_locale.LC_CTYPE, before)
     return True

@@ -78,10 +78,6 @@ class Sandbox:
         """The descriptors that `confine` needs. It closes them in the child."""
         return self._confinement.descriptors
 
-    def allow_terminal(self, path: str) -> None:
-        """Keep the file behind the program's stdout or stderr writable by name."""
-        self._confinement.allow_writes(path)
-
     def confine(self) -> None:
         """Call between fork and exec. If it raises OSError, the program must not be run."""
         self._confinement.enforce()

@@ -84,8 +84,7 @@ class Filter:
 @cache
 def network_filter() -> Filter:
     """Raises OSError on a processor whose call numbers are not known here."""
-    assert sys.platform == "linux"
-    machine = os.uname().machine
+    machine = os.uname().machine if sys.platform == "linux" else sys.platform
     if machine not in ABIS:
         raise OSError(errno.ENOSYS, f"no filter is written for {machine}")
     return Filter(assemble(machine))

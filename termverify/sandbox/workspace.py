@@ -37,7 +37,7 @@ def temporary_parent() -> str:
 
 
 class Workspace:
-    """`base` holds the root, the home, the temporary and XDG folders, and the runner's own files."""
+    """`base` holds the folders that the program may write to, and the runner's own files."""
 
     def __init__(self, parent: str) -> None:
         # The length is fixed so that a screen which shows the path wraps alike in every run.

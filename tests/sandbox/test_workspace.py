@@ -1,0 +1,189 @@
+import os
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import posix_only, write
+
+from termverify.errors import RunError
+from termverify.launch import Launch
+from termverify.sandbox import copying
+from termverify.sandbox.workspace import MOST_READ_BYTES, Workspace, remove_tree, temporary_parent
+from termverify.transcript.observation import Excerpt, FileState
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    made = Workspace(str(tmp_path))
+    yield made
+    made.remove()
+
+
+@pytest.fixture
+def root(workspace):
+    return Path(workspace.root)
+
+
+@posix_only
+def test_folders_are_private_empty_apart_and_of_fixed_length(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    first, second = Workspace(str(tmp_path)), Workspace(str(tmp_path / "link"))
+    assert first.base != second.base
+    assert len(first.root) == len(second.root)
+    assert stat.S_IMODE(os.stat(first.base).st_mode) == 0o700
+    assert len(set(first.folders)) == 8
+    assert all(os.listdir(folder) == [] for folder in first.folders)
+
+
+def test_a_parent_that_cannot_be_used_is_an_error(tmp_path):
+    with pytest.raises(RunError, match="TMPDIR"):
+        Workspace(str(tmp_path / "absent"))
+
+
+def test_the_temporary_parent_follows_tmpdir_if_that_exists(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    assert temporary_parent() == str(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    assert os.path.isdir(temporary_parent())
+
+
+@posix_only
+def test_copies_are_writable_and_files_lie_over_them(tmp_path, workspace, root):
+    write(tmp_path / "from/sub/kept", "kept").chmod(0o444)
+    write(tmp_path / "from/sub/tool", "old").chmod(0o555)
+    (tmp_path / "from/link").symlink_to("sub/kept")
+    (tmp_path / "from/sub").chmod(0o555)
+    os.utime(write(tmp_path / "single", "one"), (1000, 1000))
+    copy = (str(tmp_path / "from"), str(tmp_path / "single"))
+    files = (("sub/tool", "new"), ("a/b/run", "#!/bin/sh\n"), ("text", "é\r\n"))
+    workspace.populate(Launch(copy=copy, files=files))
+    modes = {"sub/kept": 0o644, "sub/tool": 0o755, "a/b/run": 0o755, "text": 0o644}
+    assert {name: stat.S_IMODE((root / name).stat().st_mode) for name in modes} == modes
+    assert (root / "sub").stat().st_mode & stat.S_IWUSR
+    assert os.readlink(root / "link") == "sub/kept"
+    assert (root / "sub/tool").read_text() == "new"
+    assert (root / "text").read_bytes() == "é\r\n".encode()
+    assert (root / "single").stat().st_mtime == 1000
+
+
+@posix_only
+def test_a_copied_link_leads_nothing_out_of_the_root(tmp_path, workspace, root):
+    outside = write(tmp_path / "outside/file", "untouched")
+    (tmp_path / "first").mkdir()
+    for name, target in (("file", outside), ("merged", outside.parent), ("door", outside.parent)):
+        (tmp_path / "first" / name).symlink_to(target)
+    write(tmp_path / "second/merged/file", "copied")
+    copy = (str(tmp_path / "first"), str(tmp_path / "second"))
+    with pytest.raises(RunError, match="leads out of the root"):
+        workspace.populate(Launch(copy=copy, files=(("file", "x"), ("door/new/file", "x"))))
+    assert os.listdir(outside.parent) == ["file"]
+    assert outside.read_text() == "untouched"
+    assert (root / "merged/file").read_text() == "copied"
+
+
+def test_copying_the_folder_that_holds_the_workspace_ends(tmp_path, workspace, root):
+    write(tmp_path / "file", "x")
+    workspace.populate(Launch(copy=(str(tmp_path),)))
+    assert os.listdir(root) == ["file"]
+
+
+@posix_only
+def test_what_cannot_be_copied_or_written_is_named(tmp_path, workspace):
+    os.mkfifo(tmp_path / "pipe")
+    for launch, message in (
+        (Launch(copy=(str(tmp_path / "absent"),)), "absent: No such file"),
+        (Launch(copy=(str(tmp_path / "pipe"),)), "pipe: it is a pipe"),
+        (Launch(files=(("a", ""), ("a/b", ""))), "'a/b' of `files`"),
+        (Launch(files=(("nul\0", ""),)), "of `files`"),
+    ):
+        with pytest.raises(RunError, match=message):
+            workspace.populate(launch)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_file_reads_like_a_clean_one(workspace, root, encoding):
+    (root / "file").write_bytes("one\r\ntwö\r\n".encode(encoding))
+    assert workspace.read("file") == FileState(True, Excerpt("one\ntwö\n"))
+
+
+@posix_only
+def test_odd_things_are_read_without_blocking(workspace, root):
+    os.mkfifo(root / "pipe")
+    (root / "device").symlink_to("/dev/zero")
+    (root / "dangling").symlink_to("absent")
+    (root / "binary").write_bytes(b"a\xffb")
+    for name in ("pipe", "device", "dangling", "."):
+        assert workspace.read(name) == FileState(True, None)
+    assert workspace.read("binary").content == Excerpt("a\ufffdb")
+    assert workspace.read("absent") == workspace.read("binary/below") == FileState(False)
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+def test_a_long_file_is_marked_as_cut(workspace, root, extra):
+    (root / "long").write_bytes(b"x" * (MOST_READ_BYTES + extra))
+    content = workspace.read("long").content
+    assert (len(content.text), content.cut) == (MOST_READ_BYTES, bool(extra))
+
+
+@posix_only
+def test_saving_keeps_plain_files_and_lists_the_rest(tmp_path, workspace, root):
+    write(root / "sub/file", "kept")
+    os.mkfifo(root / "pipe")
+    (root / "link").symlink_to(write(tmp_path / "secret", "x"))
+    os.truncate(write(root / "huge", ""), copying.MOST_SAVED_BYTES + 1)
+    workspace.save(str(tmp_path / "saved"))
+    assert sorted(os.listdir(tmp_path / "saved")) == ["sub", copying.OMISSIONS_FILE]
+    assert (tmp_path / "saved/sub/file").read_text() == "kept"
+    omitted = (tmp_path / "saved" / copying.OMISSIONS_FILE).read_text().splitlines()
+    assert [line.split(":")[0] for line in omitted] == ["'huge'", "'link'", "'pipe'"]
+
+
+def test_saving_stops_at_the_limit_of_entries(tmp_path, workspace, monkeypatch):
+    monkeypatch.setattr(copying, "MOST_SAVED_ENTRIES", 2)
+    workspace.populate(Launch(files=tuple((name, "") for name in "abcd")))
+    workspace.save(str(tmp_path / "saved"))
+    assert sorted(os.listdir(tmp_path / "saved")) == ["a", "b", copying.OMISSIONS_FILE]
+
+
+@posix_only
+def test_removal_follows_no_link(tmp_path, workspace, root):
+    kept = write(tmp_path / "outside/kept", "x")
+    kept.parent.chmod(0o755)
+    (root / "link").symlink_to(kept.parent)
+    (tmp_path / "top").symlink_to(kept.parent)
+    workspace.remove()
+    remove_tree(str(tmp_path / "top"))
+    assert os.listdir(tmp_path) == ["outside"]
+    assert kept.exists()
+    assert stat.S_IMODE(kept.parent.stat().st_mode) == 0o755
+
+
+LOCKED_AND_DEEP = """
+import os, sys
+from termverify.sandbox.workspace import Workspace
+if os.getuid() == 0:
+    os.chown(sys.argv[1], 65534, 65534)
+    os.setuid(65534)
+workspace = Workspace(sys.argv[1])
+os.chdir(workspace.root)
+for _ in range(2500):
+    os.mkdir("deep")
+    os.close(os.open("file", os.O_CREAT, 0))
+    above = os.open(".", os.O_RDONLY)
+    os.chdir("deep")
+    os.chmod(above, 0)
+    os.close(above)
+os.chdir("/")
+os.chmod(workspace.base, 0)
+workspace.remove()
+"""
+
+
+@posix_only
+def test_an_unprivileged_user_removes_a_locked_tree_deeper_than_any_path():
+    with tempfile.TemporaryDirectory() as parent:
+        subprocess.run([sys.executable, "-c", LOCKED_AND_DEEP, parent], check=True)
+        assert os.listdir(parent) == []
