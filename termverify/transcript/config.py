@@ -35,7 +35,7 @@ def is_locale(tag: str) -> bool:
 def locale_tag(locale: str) -> str:
     """`de_DE.UTF-8` is `de-DE`."""
     tag = re.split("[.@]", locale)[0].replace("_", "-")
-    if tag == "POSIX":
+    if tag.upper() in ("C", "POSIX"):
         return "C"
     return tag if is_locale(tag) else "und"
 

@@ -89,12 +89,15 @@ def _subject(subject: Payload) -> Subject:
 
 
 def _receipt(result: Payload) -> Receipt:
+    delivery = dict(result.get("delivery", {}))
+    if "env" in delivery:
+        delivery["env"] = delivery["env"] | dict.fromkeys(delivery.pop("x-empty", ()), "")
     return Receipt(
         result["constraint"],
         result.get("tier"),
         result.get("x-effective", ""),
         result.get("reason") or result.get("x-mechanism", ""),
-        result.get("delivery"),
+        delivery or None,
     )
 
 

@@ -87,10 +87,19 @@ def _result(receipt: Receipt, config: Payload) -> Payload:
             "status": "applied",
             "effective": config[receipt.constraint],
             "tier": receipt.tier,
-            "delivery": receipt.delivery,
+            "delivery": receipt.delivery and _delivery(receipt.delivery),
             "x-mechanism": receipt.mechanism or None,
         }
     )
+
+
+def _delivery(delivery: Payload) -> Payload:
+    """The format has no room for a variable that was set to nothing."""
+    variables = delivery.get("env", {})
+    if all(variables.values()):
+        return delivery
+    filled = {name: value for name, value in variables.items() if value}
+    return delivery | {"env": filled, "x-empty": sorted(variables.keys() - filled.keys())}
 
 
 def _epoch(exchange: Exchange) -> Iterator[Entry]:

@@ -1,0 +1,1 @@
+"""A subject that is a Python object in this process."""

@@ -1,0 +1,160 @@
+"""Runs a Python application in this process. An epoch ends when its methods return."""
+
+import os
+import traceback
+from collections.abc import Callable, Sequence
+
+from termverify.adapters.answering import as_sent, refusal_of
+from termverify.adapters.contract import Outcome, Until
+from termverify.adapters.direct.application import Application, Ports
+from termverify.adapters.direct.deadline import Expired, call_within
+from termverify.adapters.direct.imports import Imports, NoFactoryError
+from termverify.adapters.direct.snapshot import ContractError, event_of, observation_of
+from termverify.adapters.direct.surroundings import Surroundings
+from termverify.errors import InputError
+from termverify.launch import ConstraintName, Launch
+from termverify.sandbox.environment import scenario_variables
+from termverify.sandbox.locales import locale_problem
+from termverify.sandbox.workspace import Workspace
+from termverify.sandbox.zones import zone_problem
+from termverify.transcript.config import locale_tag
+from termverify.transcript.inputs import NOTHING, Advance, Input, Resize, Stop
+from termverify.transcript.model import Failed, Finished, Receipt
+from termverify.transcript.observation import Event, Exit, Json, Observation
+
+_LONGEST_TEXT = 100_000
+# Nothing is killed, but the format has no other word for an application that was let go.
+_DISCARDED = Finished(Exit("code", 0), forced=True)
+
+
+class DirectAdapter:
+    _application: Application
+    _imports: Imports
+    _ports: Ports
+
+    def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
+        self._launch, self._workspace = launch, workspace
+        self._surroundings: Surroundings | None = None
+        self._events: list[Event] = []
+        self._exit: Exit | None = None
+        self._last = Observation()
+        self._finished: Finished | None = None
+
+    def negotiate(self) -> Sequence[Receipt]:
+        asked = self._launch.constraints
+        hosts = ", ".join(f"{host}:{port}" for host, port in asked.allowed)
+        offers: tuple[tuple[ConstraintName, str, str, str | None], ...] = (
+            ("seed", str(asked.seed), "seed and random", None),
+            ("clock", f"{asked.clock_ms or 0} ms since 1970", "now_ms and now()", None),
+            ("locale", locale_tag(asked.locale), "locale", locale_problem(asked.locale)),
+            ("timezone", asked.timezone, "timezone and now()", zone_problem(asked.timezone)),
+            ("terminal", f"{asked.columns}x{asked.rows}", "columns and rows", None),
+            ("filesystem", asked.filesystem, "root", None),
+            ("network", f"allow {hosts}" if hosts else asked.network, "may_connect()", None),
+        )
+        receipts: list[Receipt] = []
+        for name, effective, port, problem in offers:
+            if problem:
+                return (*receipts, Receipt(name, None, effective, problem))
+            mechanism = f"the ports' {port}; code that goes around them is not held to it"
+            receipts.append(Receipt(name, "constructive", effective, mechanism))
+        return receipts
+
+    def refusal(self, planned: Input) -> str | None:
+        return refusal_of(planned, "direct")
+
+    def start(self, until: Until) -> Outcome:
+        launch, root = self._launch, self._workspace.root
+        if launch.setup:
+            self._run_setup()
+        variables = scenario_variables(launch)
+        self._ports = Ports(launch.constraints, root, variables, self._emit, self._request_exit)
+        self._imports = Imports(launch.folder, launch.app or "")
+        self._surroundings, self._finished = Surroundings(root), _DISCARDED
+        return self._epoch(self._create, until.timeout)
+
+    def _run_setup(self) -> None:
+        from termverify.sandbox.sandbox import Sandbox
+
+        sandbox = Sandbox(self._launch, self._workspace)
+        try:
+            sandbox.run_setup()
+        finally:
+            sandbox.close()
+
+    def _create(self) -> Observation:
+        self._application = application = self._imports.factory()(self._ports)
+        if not all(callable(getattr(application, name, None)) for name in ("handle", "view")):
+            made = type(application).__name__
+            raise ContractError(f"the factory returned {made}, which lacks handle() or view()")
+        return self._observe()
+
+    def dispatch(self, sent: Input, until: Until) -> Outcome:
+        if reason := self.refusal(sent):
+            raise InputError(reason)
+        sent = as_sent(sent)
+        if sent == NOTHING:
+            return Outcome(self._last)
+        if isinstance(sent, Resize):
+            self._ports.columns, self._ports.rows = sent.columns, sent.rows
+        elif isinstance(sent, Advance):
+            self._ports.now_ms += sent.delta_ms
+        elif isinstance(sent, Stop):
+            self._request_exit(0)
+        return self._epoch(lambda: self._react(sent), until.timeout)
+
+    def _react(self, sent: Input) -> Observation:
+        returned: object = self._application.handle(sent)  # type: ignore[func-returns-value]
+        if returned is not None and hasattr(returned, "throw"):
+            getattr(returned, "close", tuple)()
+            raise ContractError("handle() must do its work itself, and not be async or a generator")
+        return self._observe()
+
+    def _observe(self) -> Observation:
+        view = self._application.view()
+        events, self._events = tuple(self._events), []
+        return observation_of(view, events, self._ports.columns, self._ports.rows)
+
+    def _emit(self, kind: str, data: Json) -> None:
+        self._events.append(event_of(kind, data))
+
+    def _request_exit(self, code: int) -> None:
+        if not isinstance(code, int) or not 0 <= code < 2**32:
+            raise ContractError(f"an exit code must be a whole number from 0, not {code!r}")
+        self._exit = Exit("code", int(code))
+
+    def _epoch(self, work: Callable[[], Observation], timeout: float) -> Outcome:
+        assert self._surroundings is not None
+        try:
+            with self._imports, self._surroundings:
+                self._last = call_within(timeout, work)
+        except (KeyboardInterrupt, NoFactoryError):
+            raise
+        except BaseException as error:
+            return Outcome(None, end=_failure(error, str(self._surroundings.printed)))
+        if self._exit is None:
+            return Outcome(self._last)
+        self._finished = Finished(self._exit)
+        return Outcome(self._last._replace(exit=self._exit, ended="exited"), end=self._finished)
+
+    def close(self) -> Finished | None:
+        if self._surroundings:
+            self._surroundings.close()
+            self._surroundings = None
+        return self._finished
+
+
+def _failure(error: BaseException, printed: str) -> Failed:
+    report = traceback.TracebackException.from_exception(error)
+    ours = (os.path.dirname(__file__), "<frozen importlib")
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    details = {"printed": printed} if printed else {}
+    if isinstance(error, Expired):
+        details |= {"traceback": "".join(report.stack.format()), "during": "read"}
+        return Failed("epoch-timeout", "at the deadline, the application had not returned", details)
+    details["traceback"] = "".join(report.format())[-_LONGEST_TEXT:]
+    if isinstance(error, ContractError):
+        return Failed("application-error", str(error), details)
+    raised = f"{type(error).__name__}: {report}".removesuffix(": ")[:_LONGEST_TEXT]
+    advice = "; to end the run, call ports.exit()" if isinstance(error, SystemExit) else ""
+    return Failed("application-error", f"the application raised {raised}{advice}", details)

@@ -1,0 +1,1 @@
+"""A subject that is a process, and speaks termverify.control/v1."""

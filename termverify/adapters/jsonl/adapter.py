@@ -1,0 +1,199 @@
+"""Runs a process that speaks termverify.control/v1 on its stdin and stdout."""
+
+import time
+from collections.abc import Sequence
+
+from termverify.adapters.answering import as_sent, refusal_of
+from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome, Until
+from termverify.adapters.jsonl.conversation import Conversation, PeerError
+from termverify.adapters.jsonl.messages import answered, encode_message
+from termverify.adapters.jsonl.posix import Child
+from termverify.errors import InputError, RunError
+from termverify.launch import CONSTRAINT_ORDER, TIERS_WEAKEST_FIRST, Launch
+from termverify.sandbox.sandbox import Sandbox
+from termverify.sandbox.workspace import Workspace
+from termverify.transcript.config import to_config
+from termverify.transcript.encoding import identifier
+from termverify.transcript.inputs import NOTHING, Advance, Input, Stop
+from termverify.transcript.model import Diagnostic, Failed, Finished, Receipt, Unsupported
+from termverify.transcript.observation import Exit, Observation
+from termverify.transcript.payloads import Payload, input_payload, to_exit, to_failure
+
+Message = tuple[str, Payload]
+
+
+class JsonlAdapter:
+    def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
+        self._launch, self._workspace, self._run_id = launch, workspace, run_id
+        self._child = Child()
+        self._sandbox = Sandbox(launch, workspace)
+        self._conversation = Conversation(self._child)
+        self._last = Observation()
+        self._greeting = Outcome(None)
+        self._greeted_at = 0.0
+        self._setup_error: RunError | None = None
+
+    def negotiate(self) -> Sequence[Receipt]:
+        """Also shakes hands, because the subject may refuse a constraint itself."""
+        receipts = self._sandbox.negotiate()
+        if not self._may_start(receipts):
+            return receipts
+        if self._sandbox.clock_ms < 0:
+            reason = "the control protocol's clock cannot stand before 1970"
+            return _refused(receipts, Unsupported("clock", "constraint-unsupported", reason))
+        try:
+            self._sandbox.run_setup()
+        except RunError as error:
+            self._setup_error = error
+            return receipts
+        self._greeting = self._greet()
+        end = self._greeting.end
+        return _refused(receipts, end) if isinstance(end, Unsupported) else receipts
+
+    def _may_start(self, receipts: Sequence[Receipt]) -> bool:
+        """A program must not run under weaker constraints than the scenario requires."""
+        least, rank = dict(self._launch.require), TIERS_WEAKEST_FIRST.index
+        return all(
+            tier and rank(tier) >= rank(least.get(constraint, tier))
+            for constraint, tier, *_ in receipts
+        )
+
+    def _greet(self) -> Outcome:
+        hello = {
+            "run_id": identifier(self._run_id),
+            "config": to_config(self._launch.constraints),
+            "at_ms": self._sandbox.clock_ms,
+        }
+        try:
+            self._child.start(self._sandbox, self._workspace.root)
+        except RunError as error:
+            return Outcome(None, end=Failed("spawn-failed", str(error)))
+        self._child.send(encode_message("session.hello", hello))
+        self._greeted_at = time.monotonic()
+        return self._handshake(self._launch.timeout)
+
+    def _handshake(self, timeout: float) -> Outcome:
+        try:
+            message = self._conversation.receive("hello", self._greeted_at + timeout)
+        except PeerError as error:
+            return Outcome(None, end=self._with_stderr(error.failed))
+        if message is None:
+            words = f"the subject ended with {self._child.exit()} before session.ready"
+            return Outcome(None, end=self._with_stderr(Failed("peer-lifecycle", words, {})))
+        kind, payload = message
+        if kind == "session.ready":
+            self._last = answered(payload["observation"])
+            return Outcome(self._last)
+        if kind == "session.failed":
+            return Outcome(None, end=to_failure(payload))
+        refusal = Unsupported(payload["constraint"], "constraint-unsupported", payload["message"])
+        return Outcome(None, end=refusal)
+
+    def refusal(self, planned: Input) -> str | None:
+        return refusal_of(planned, "jsonl")
+
+    def start(self, until: Until) -> Outcome:
+        if self._setup_error:
+            raise self._setup_error
+        outcome, end = self._greeting, self._greeting.end
+        was_late = isinstance(end, Failed) and end.code == "handshake-timeout"
+        if was_late and until.timeout > self._launch.timeout:
+            outcome = self._handshake(until.timeout)
+        if outcome.end:
+            return outcome._replace(diagnostics=self._conversation.take_diagnostics())
+        warnings = self._sandbox.diagnostics(self._child.pids())
+        outcome = self.dispatch(NOTHING, until)
+        return outcome._replace(diagnostics=warnings + outcome.diagnostics)
+
+    def dispatch(self, sent: Input, until: Until) -> Outcome:
+        if reason := self.refusal(sent):
+            raise InputError(reason)
+        deadline, sent = time.monotonic() + until.timeout, as_sent(sent)
+        try:
+            outcome = Outcome(self._last) if sent == NOTHING else self._exchange(sent, deadline)
+            if not outcome.end and self._lacks_only_an_exit(until):
+                outcome = self._await_exit(deadline)
+        except PeerError as error:
+            outcome = Outcome(None, end=self._with_stderr(error.failed))
+        diagnostics = self._conversation.take_diagnostics() + outcome.diagnostics
+        return outcome._replace(diagnostics=diagnostics)
+
+    def _exchange(self, sent: Input, deadline: float) -> Outcome:
+        self._child.pump(0)
+        message = self._conversation.arrived("idle")
+        was_heard = False
+        if not message:
+            self._child.send(self._encoded(sent))
+            message = self._conversation.receive("input", deadline)
+            was_heard = not self._child.has_unread_input
+        if message and message[0] == "observation":
+            if not was_heard:
+                raise PeerError(
+                    "peer-lifecycle", "the subject answered an input that it had not read"
+                )
+            self._last = answered(message[1])
+            if not isinstance(sent, Stop):
+                return Outcome(self._last)
+            self._child.close_stdin()
+            message = self._conversation.receive("idle", deadline)
+        else:
+            self._last = self._last._replace(events=())
+        outcome = self._ending(message, deadline)
+        if was_heard or isinstance(sent, Stop):
+            return outcome
+        return outcome._replace(diagnostics=(INPUT_NOT_DELIVERED, *outcome.diagnostics))
+
+    def _encoded(self, sent: Input) -> bytes:
+        if not isinstance(sent, Advance):
+            return encode_message(*input_payload(sent))
+        data = encode_message("input.clock", {"at_ms": self._sandbox.clock_ms + sent.delta_ms})
+        self._sandbox.advance(sent.delta_ms)
+        return data
+
+    def _lacks_only_an_exit(self, until: Until) -> bool:
+        """A subject may answer and then exit, and a step that expects this must not race it."""
+        holds, last = until.holds, self._last
+        if holds is None or holds(last):
+            return False
+        return any(holds(last._replace(exit=Exit("code", code))) for code in range(256))
+
+    def _await_exit(self, deadline: float) -> Outcome:
+        try:
+            message = self._conversation.receive("idle", deadline)
+        except PeerError as error:
+            if error.failed.code != "epoch-timeout" or self._child.exit():
+                raise
+            return Outcome(self._last)
+        return self._ending(message, deadline)
+
+    def _ending(self, message: Message | None, deadline: float) -> Outcome:
+        if message and message[0] == "run.failed":
+            return Outcome(None, end=to_failure(message[1]))
+        self._child.close_stdin()
+        self._conversation.receive("finished", deadline)
+        exit = self._child.exit()
+        assert exit is not None
+        notes = []
+        if message and (claimed := to_exit(message[1]["exit"])) != exit:
+            words = f"the subject announced {claimed}, but ended with {exit}"
+            notes.append(Diagnostic("exit-mismatch", words))
+        if exit != Exit("code", 0) and (stderr := str(self._child.stderr)):
+            notes.append(Diagnostic("stderr", stderr))
+        return Outcome(self._last._replace(exit=exit, ended="exited"), tuple(notes), Finished(exit))
+
+    def _with_stderr(self, failed: Failed) -> Failed:
+        stderr = str(self._child.stderr)
+        details = failed.details | ({"stderr": stderr} if stderr else {})
+        return failed._replace(details=details or None)
+
+    def close(self) -> Finished | None:
+        try:
+            return self._child.end()
+        finally:
+            self._sandbox.close()
+
+
+def _refused(receipts: Sequence[Receipt], refusal: Unsupported) -> Sequence[Receipt]:
+    index = CONSTRAINT_ORDER.index(refusal.constraint)
+    asked = receipts[index].effective
+    return (*receipts[:index], Receipt(refusal.constraint, None, asked, refusal.message))
