@@ -161,7 +161,7 @@ class Player {
     this.terminal.replaceChildren(screen ? drawScreen(screen, this.batch) : make("p", "No screen is kept for this step."));
     const place = step ? `Step ${index + 1} of ${this.steps.length}` : "The last screen";
     this.position.textContent = screen ? `${place} · ${screen.columns}x${screen.rows.length}` : place;
-    this.ending.textContent = step?.ended ? `Ended ${[step.ended, ENDINGS[step.ended]].filter(Boolean).join(": ")}` : "";
+    this.ending.textContent = step?.ended ? `Ended as “${step.ended}”: ${ENDINGS[step.ended] ?? "no more is known"}` : "";
     this.back.disabled = index <= 0;
     this.next.disabled = index >= this.steps.length - 1;
     this.items.forEach((item, at) => item.setAttribute("aria-current", at === index));

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from termverify.errors import Source
-from termverify.report.escape import inert, printable
+from termverify.report.escape import printable
 from termverify.report.excerpt import shortened
 from termverify.report.wording import headline, origin, went_wrong
 from termverify.verdict.results import Result
@@ -30,6 +30,7 @@ def annotations(result: Result, strict: bool) -> Iterator[str]:
 
 
 def annotation(level: str, source: Source, title: str, message: str) -> str:
+    """Word a command for `Output.command`."""
     properties = {
         "file": _from_workspace(source.file),
         "line": source.line,
@@ -41,11 +42,11 @@ def annotation(level: str, source: Source, title: str, message: str) -> str:
         for name, value in properties.items()
         if value
     )
-    return f"::{level} {listed}::{_escape(message)}"
+    return f"{level} {listed}::{_escape(message)}"
 
 
 def _escape(text: str) -> str:
-    text = inert(printable(shortened(text, _LONGEST_MESSAGE)))
+    text = printable(shortened(text, _LONGEST_MESSAGE))
     return text.replace("%", "%25").replace("\n", "%0A")
 
 

@@ -20,11 +20,11 @@ class Output:
 
     def say(self, text: str = "") -> None:
         """Print lines whose control characters are all our own."""
-        self.command(inert(self._encodable(text)))
+        self._write(inert(self._encodable(text)) + "\n")
 
     def command(self, line: str) -> None:
-        """Print a line that the CI server is meant to act on."""
-        self._write(self._encodable(line) + "\n")
+        """Print a line that the CI server is meant to act on, given without its leading `::`."""
+        self._write(f"::{inert(self._encodable(line))}\n")
 
     def status(self, text: str) -> None:
         if self.lively:
