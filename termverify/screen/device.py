@@ -1,6 +1,8 @@
 """The state beyond one grid: two screens, saved cursors, mode switches, the title, resets."""
 
-from termverify.screen import modes
+from collections.abc import Sequence
+
+from termverify.screen import modes, tokens
 from termverify.screen.charsets import ASCII, Charset
 from termverify.screen.grid import TAB_WIDTH
 from termverify.screen.pen import PROTECTED
@@ -17,7 +19,7 @@ class _SavedCursor:
 
     x = y = pen = shift = 0
     origin = False
-    charsets: tuple[Charset, ...] = (ASCII,) * 4
+    charsets: Sequence[Charset] = (ASCII,) * 4
 
 
 class Device(Printer):
@@ -57,7 +59,7 @@ class Device(Printer):
 
     def note_unknown(self, sequence: str) -> None:
         self.unknown_count += 1
-        sample = sequence[:_SAMPLE_LENGTH]
+        sample = tokens.without_payload(sequence)[:_SAMPLE_LENGTH]
         if len(self.unknown_samples) < _SAMPLES and sample not in self.unknown_samples:
             self.unknown_samples.append(sample)
 
@@ -70,13 +72,13 @@ class Device(Printer):
     def save_cursor(self) -> None:
         saved = self._saved[self.alternate]
         saved.x, saved.y, saved.pen = self.x, self.y, self.pen
-        saved.charsets, saved.shift = tuple(self.charsets), self.shift
+        saved.charsets, saved.shift = self.charsets, self.shift
         saved.origin = modes.ORIGIN in self.modes.private
 
     def restore_cursor(self) -> None:
         saved = self._saved[self.alternate]
         self.x, self.y, self.pen = saved.x, min(saved.y, self.rows - 1), saved.pen
-        self.charsets, self.shift = list(saved.charsets), saved.shift
+        self.use_charsets(saved.charsets, saved.shift)
         self.modes.set_private(modes.ORIGIN, saved.origin)
         if saved.origin:
             self.y = min(max(self.y, self.top), self.bottom)

@@ -19,6 +19,7 @@ from termverify.screen.modes import (
     BRACKETED_PASTE,
     KITTY_ALL_KEYS,
     KITTY_DISAMBIGUATE,
+    KITTY_EVENTS,
     NEWLINE,
     Modes,
 )
@@ -36,7 +37,7 @@ _CONTROL_CHARACTERS = {
 def encode_key(keys: tuple[str, ...], modes: Modes) -> bytes:
     """Return the bytes of a chord. It is refused if they would be those of another key."""
     modifiers, base = modifier_bits(keys[:-1]), keys[-1]
-    if modes.kitty_flags & (KITTY_DISAMBIGUATE | KITTY_ALL_KEYS):
+    if modes.kitty_flags & (KITTY_DISAMBIGUATE | KITTY_EVENTS | KITTY_ALL_KEYS):
         return kitty.encode_key(base, modifiers, modes.kitty_flags).encode()
     if base in FUNCTION_KEYS:
         return _function_key(base, modifiers, modes).encode()

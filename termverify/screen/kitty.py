@@ -53,4 +53,7 @@ def _character_key(character: str, modifiers: int, flags: int) -> str:
     if flags & KITTY_TEXT and not modifiers & ~SHIFT and typed >= " " and typed != "\x7f":
         fields.append(str(ord(typed)))
     press = f"\x1b[{';'.join(fields).rstrip(';')}u"
-    return press + f"\x1b[{code};{modifiers + 1}:{_RELEASE}u" if flags & KITTY_EVENTS else press
+    # Enter, Tab and Backspace have no release, unless every key is reported.
+    if flags & KITTY_EVENTS and (flags & KITTY_ALL_KEYS or key not in _TYPED_KEYS):
+        return press + f"\x1b[{code};{modifiers + 1}:{_RELEASE}u"
+    return press

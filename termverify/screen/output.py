@@ -37,7 +37,10 @@ class Output:
         self.gather()
         if self._raw:
             text, cut = self._excerpt
-            text += self._tidy("".join(self._raw))
+            added = self._tidy("".join(self._raw))
+            # With no other reference to it, CPython grows a string in place instead of copying it.
+            del self._excerpt
+            text += added
             self._raw, self._raw_size = [], 0
             self._excerpt = Excerpt(text[-LIMIT:], cut or len(text) > LIMIT)
         return self._excerpt

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 
 from termverify.transcript.observation import Color, Style
 
@@ -15,7 +14,7 @@ _COLOR = (1 << 26) - 1
 _FG_SHIFT, _BG_SHIFT = 7, 33
 _FOREGROUND, BACKGROUND = _COLOR << _FG_SHIFT, _COLOR << _BG_SHIFT
 _SHIFTS = {38: _FG_SHIFT, 48: _BG_SHIFT}
-_UNDERLINE_COLOR = 58
+_COLOR_CODES = (*_SHIFTS, 58)  # the colour of an underline is read, and not kept
 
 # For each plain parameter, the bits that it clears and those that it sets.
 _EFFECTS = {
@@ -36,46 +35,61 @@ _EFFECTS = {
 _NO_EFFECT = (0, 0)
 
 
+class _Bytes(dict[str, int]):
+    """Reads numbers from 0 to 255, several times faster than `int`."""
+
+    def __missing__(self, field: str) -> int:
+        number = int(field or 0)
+        if number > 255:
+            raise KeyError(field)
+        if len(field) <= 3:
+            self[field] = number
+        return number
+
+
+_BYTES = _Bytes()
+
+
 def sgr_masks(parameters: str) -> tuple[int, int]:
     """Return `keep` and `add`, such that the sequence turns a pen into `pen & keep | add`."""
     keep, add = -1, 0
     fields = iter(parameters.split(";"))
     for field in fields:
-        cleared, added = _effect(field, fields)
+        if ":" in field:
+            cleared, added = _effect_with_details(*field.split(":"))
+        elif (code := int(field or 0)) in _COLOR_CODES:
+            cleared, added = _color_effect(code, fields)
+        else:
+            cleared, added = _EFFECTS.get(code, _NO_EFFECT)
         keep &= ~cleared
         add = add & ~cleared | added
     return keep, add
 
 
-def _effect(field: str, following: Iterator[str]) -> tuple[int, int]:
-    first, *details = field.split(":")
+def _effect_with_details(first: str, *details: str) -> tuple[int, int]:
     code = int(first or 0)
-    if code in _SHIFTS or code == _UNDERLINE_COLOR:
-        color = _color(details or _color_fields(following))
-        if color is None or code == _UNDERLINE_COLOR:
+    if code in _COLOR_CODES:
+        # The standard's spelling of a direct colour has a colour space before the channels.
+        has_space = len(details) > 4 and details[0] == "2"
+        return _color_effect(code, iter(("2", *details[2:]) if has_space else details))
+    no_underline = code == 4 and details[0] == "0"
+    return _EFFECTS.get(24 if no_underline else code, _NO_EFFECT)
+
+
+def _color_effect(code: int, fields: Iterator[str]) -> tuple[int, int]:
+    """Read a colour, taking from `fields` just those that belong to it."""
+    try:
+        kind = _BYTES[next(fields)]
+        if kind == 5:
+            color = _INDEXED | _BYTES[next(fields)]
+        elif kind == 2:
+            red, green, blue = next(fields), next(fields), next(fields)
+            color = _DIRECT | _BYTES[red] << 16 | _BYTES[green] << 8 | _BYTES[blue]
+        else:
             return _NO_EFFECT
         return _COLOR << _SHIFTS[code], color << _SHIFTS[code]
-    if code == 4 and details and details[0] and not int(details[0]):
-        code = 24
-    return _EFFECTS.get(code, _NO_EFFECT)
-
-
-def _color_fields(following: Iterator[str]) -> list[str]:
-    kind = next(following, "")
-    fields = [kind, *islice(following, {"5": 1, "2": 3}.get(kind.lstrip("0"), 0))]
-    return [field.partition(":")[0] for field in fields]
-
-
-def _color(fields: list[str]) -> int | None:
-    kind, *values = [int(field or 0) for field in fields]
-    if kind == 5 and values and values[0] < 256:
-        return _INDEXED | values[0]
-    if kind == 2 and len(values) >= 3:
-        # The standard's spelling has a colour space before the channels.
-        red, green, blue = values[1:4] if len(values) > 3 else values
-        if red | green | blue < 256:
-            return _DIRECT | red << 16 | green << 8 | blue
-    return None
+    except (StopIteration, KeyError, ValueError):
+        return _NO_EFFECT
 
 
 @lru_cache(maxsize=4096)

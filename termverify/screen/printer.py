@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from termverify.screen.charsets import ASCII, CHARSETS
+from termverify.screen.charsets import ASCII, CHARSETS, Charset
 from termverify.screen.grid import Grid
 from termverify.screen.modes import AUTOWRAP, INSERT, NEWLINE
 from termverify.screen.output import Output
@@ -21,55 +21,64 @@ class Printer(Grid):
         self.reset_charsets()
 
     def reset_charsets(self) -> None:
-        self.charsets = [ASCII] * 4
-        self.shift = 0
-        """Which of the four character sets is in use."""
-        self._single_shift = 0
+        self.use_charsets((ASCII,) * 4, 0)
         self._last = ""
 
+    def use_charsets(self, charsets: Sequence[Charset], shift: int, single_shift: int = 0) -> None:
+        """Take four character sets, the slot in use, and any slot for the next character alone."""
+        self.charsets, self.shift, self._single_shift = charsets, shift, single_shift
+        self._translating = bool(shift or single_shift or charsets[0])
+
     def designate(self, slot: int, name: str) -> None:
-        self.charsets[slot] = CHARSETS.get(name, ASCII)
+        charset = CHARSETS.get(name, ASCII)
+        if self.charsets[slot] is not charset:
+            charsets = list(self.charsets)
+            charsets[slot] = charset
+            self.use_charsets(charsets, self.shift)
 
     def lock_shift(self, slot: int) -> None:
-        self.shift = slot
+        self.use_charsets(self.charsets, slot)
 
     def single_shift(self, slot: int) -> None:
-        self._single_shift = slot
+        self.use_charsets(self.charsets, self.shift, slot)
 
     def print(self, text: str) -> None:
         """Show text that is not empty, and holds no escape character."""
-        if self._single_shift or self.charsets[self.shift] or _SHIFT_OUT in text or self.shift:
+        if self._translating or _SHIFT_OUT in text:
             text = self._translate(text)
-            if not text:
-                return
         self.output.pieces.append(text)
         self._last = text[-1]
-        if text.isprintable():
-            self._write(text)
-        else:
+        end = self.x + len(text)
+        if not text.isprintable():
             self._print_lines(self._visible_end(text) if len(text) > _FLOOD else text)
+        elif end <= self.columns and text.isascii() and not self.modes.ansi:
+            # Nearly all that a full-screen program prints, so it is spared a call.
+            self.lines[self.y].put(self.x, text, self.pen)
+            self.x = end
+        else:
+            self._write(text)
 
     def _translate(self, text: str) -> str:
         pieces = _split_at_controls(text)
         for index, piece in enumerate(pieces):
-            if piece in (_SHIFT_OUT, _SHIFT_IN):
-                self.shift = int(piece == _SHIFT_OUT)
+            if piece == _SHIFT_OUT or (piece == _SHIFT_IN and self.shift):
+                self.lock_shift(int(piece == _SHIFT_OUT))
             elif piece and index % 2 == 0:
                 first = piece[0].translate(self.charsets[self._single_shift or self.shift])
                 pieces[index] = first + piece[1:].translate(self.charsets[self.shift])
-                self._single_shift = 0
+                self.single_shift(0)
         return "".join(pieces)
 
     def _visible_end(self, text: str) -> str:
         """Drop the lines that would scroll away before the end of this text.
 
-        From anywhere in the region, one regionful of line feeds reaches its bottom, and another
-        replaces every row. A carriage return before them settles the column.
+        What is kept has the line feeds to reach the bottom of the region and then replace every
+        row. A carriage return before them settles the column.
         """
         if not self.top <= self.y <= self.bottom:
             return text
         start = len(text)
-        for _ in range(2 * (self.bottom - self.top + 1)):
+        for _ in range(self.bottom - self.y + self.bottom - self.top + 1):
             start = text.rfind("\n", 0, start)
             if start < 0:
                 return text
@@ -84,12 +93,15 @@ class Printer(Grid):
                 continue
             if line.isprintable():
                 self._write(line)
-                continue
-            for index, piece in enumerate(_split_at_controls(line)):
-                if index % 2 == 0:
-                    self._write(piece)
-                elif piece in _CONTROLS:
-                    _CONTROLS[piece](self)
+            else:
+                self._print_with_controls(line)
+
+    def _print_with_controls(self, text: str) -> None:
+        for index, piece in enumerate(_split_at_controls(text)):
+            if piece in _CONTROLS:
+                _CONTROLS[piece](self)
+            elif piece and index % 2 == 0:
+                self._write(piece)
 
     def carriage_return(self) -> None:
         self.x = 0
@@ -115,20 +127,28 @@ class Printer(Grid):
         cells: Sequence[str] = text
         if not text.isascii() and not known_narrow(text):
             marks, cells = to_cells(text)
-            if marks and self.x:
-                self.lines[self.y].combine(self.x - 1, marks)
-        if not cells:
-            return
+            self._combine(marks)
+            if not cells:
+                return
         start = self.x
         end = start + len(cells)
         if end <= self.columns and not self.modes.ansi:
             self.lines[self.y].put(start, cells, self.pen)
             self.x = end
         else:
-            self._write_by_rows(cells)
+            self._write_by_rows(cells, self._unseen_cells(len(text)) if cells is text else 0)
 
-    def _write_by_rows(self, cells: Sequence[str]) -> None:
-        start = 0
+    def _combine(self, marks: str) -> None:
+        if marks and self.x:
+            self.lines[self.y].combine(self.x - 1, marks)
+
+    def _unseen_cells(self, count: int) -> int:
+        """Return how many of so many narrow cells, in whole rows, would wrap and scroll away."""
+        if self.top <= self.y <= self.bottom and AUTOWRAP in self.modes.private:
+            return max(count // self.columns - 2 * self.rows - 1, 0) * self.columns
+        return 0
+
+    def _write_by_rows(self, cells: Sequence[str], start: int) -> None:
         while start < len(cells):
             end = min(start + self.columns - self.x, len(cells))
             if end < len(cells) and not cells[end]:
@@ -138,13 +158,14 @@ class Printer(Grid):
                 start = end
                 continue
             width = 2 if start + 1 < len(cells) and not cells[start + 1] else 1
-            if width > self.columns:
-                self.x = self.columns
-                start += width
-            elif AUTOWRAP in self.modes.private:
+            if AUTOWRAP in self.modes.private and width <= self.columns:
                 self._wrap()
+            elif width == 1:
+                self.x -= 1
             else:
-                self.x = self.columns - width
+                # It is dropped. Its marks go where they would if they came in a later read.
+                self._combine(cells[start][1:])
+                start += width
 
     def _put(self, cells: Sequence[str]) -> None:
         row = self.lines[self.y]

@@ -32,8 +32,11 @@ class Row:
             self.wrap = 0
         elif not own[end]:
             own[end] = " "
-        own[start:end] = cells
-        self.pens[start:end] = [pen] * (end - start)
+        if end - start == 1:
+            own[start], self.pens[start] = cells[0], pen
+        else:
+            own[start:end] = cells
+            self.pens[start:end] = [pen] * (end - start)
         self.text = None
 
     def erase(self, start: int, end: int, pen: int, selective: bool = False) -> None:

@@ -11,6 +11,7 @@ from termverify.screen.pen import sgr_masks
 Handler = Callable[..., None]
 Action = tuple[Handler, tuple[Any, ...]]
 
+_PARAMETER_BYTES = "0123456789:;"
 _LARGEST_PARAMETER = 65535
 _REMEMBERED = 16384
 _LONGEST_REMEMBERED = 64
@@ -22,7 +23,7 @@ def _each(device: Device, handler: Handler, numbers: list[int], *arguments: bool
         handler(device, number, *arguments)
 
 
-def _set_modify_keys(device: Device, resource: int, level: int) -> None:
+def _set_modify_keys(device: Device, resource: int = 4, level: int = 0) -> None:
     if resource == 4:
         device.modes.modify_other_keys = level
 
@@ -96,8 +97,8 @@ _CONTROL_SEQUENCES: dict[str, tuple[Handler, tuple[int, ...]]] = {
     "?$p": (queries.private_mode, (0,)),
     "?J": (lambda device, which: device.erase_in_display(which, selective=True), (0,)),
     "?K": (lambda device, which: device.erase_in_line(which, selective=True), (0,)),
-    ">m": (_set_modify_keys, (4, 0)),
-    ">n": (lambda device, resource: _set_modify_keys(device, resource, 0), (0,)),
+    ">m": (_set_modify_keys, (0, 0)),
+    ">n": (_set_modify_keys, (0,)),
     "?u": (queries.kitty_flags, ()),
     ">u": (lambda device, flags: device.modes.push_kitty(flags), (0,)),
     "<u": (lambda device, count: device.modes.pop_kitty(count), (1,)),
@@ -127,15 +128,21 @@ _INERT_COMMANDS = frozenset((1, 7, 8, 9, 22, 52, 104, 110, 111, 112, 133))
 
 
 def _interpret(sequence: str) -> Action:
+    # First, because 24-bit colours are the one kind of sequence that seldom repeats.
+    if sequence[-1] == "m" and sequence[1] == "[" and len(sequence) <= tokens.LONGEST:
+        parameters = sequence[2:-1]
+        if not parameters.strip(_PARAMETER_BYTES):
+            return Device.change_pen, sgr_masks(parameters)
     controls, sequence = tokens.separate_controls(sequence)
+    if controls:
+        return _interrupted, (controls, _interpret(sequence))
     opener = sequence[1:2]
     action = None
     if opener in tokens.STRING_OPENERS:
         action = _string(sequence)
     elif len(sequence) <= tokens.LONGEST and tokens.is_finished(sequence):
         action = _control_sequence(sequence[2:]) if opener == "[" else _escape(sequence[1:])
-    action = action or (Device.note_unknown, (sequence,))
-    return (_interrupted, (controls, action)) if controls else action
+    return action or (Device.note_unknown, (sequence,))
 
 
 def _escape(body: str) -> Action | None:
@@ -146,11 +153,11 @@ def _escape(body: str) -> Action | None:
 
 def _control_sequence(body: str) -> Action | None:
     marker = body[0] if body[0] in "<=>?" else ""
-    ending = body[len(marker) :].lstrip("0123456789:;")
+    ending = body[len(marker) :].lstrip(_PARAMETER_BYTES)
     parameters = body[len(marker) : -len(ending)]
     name = marker + ending
-    if name == "m":
-        return Device.change_pen, sgr_masks(parameters)
+    if body == ">m":
+        return _set_modify_keys, ()
     if ":" in parameters:
         return None
     numbers = [min(int(field or 0), _LARGEST_PARAMETER) for field in parameters.split(";")]

@@ -54,11 +54,15 @@ class Terminal:
                 self._partial_sequence = last[: tokens.LONGEST_STRING + 1]
                 parts[-3:] = [parts[-3] + controls]
         pairs = iter(parts)
+        change_pen = Device.change_pen  # the commonest action by far, so it is done in line
         for plain, sequence in zip(pairs, pairs, strict=False):
             if plain:
                 show(plain)
             handler, arguments = ACTIONS[sequence]
-            handler(device, *arguments)
+            if handler is change_pen:
+                device.pen = device.pen & arguments[0] | arguments[1]
+            else:
+                handler(device, *arguments)
         if parts[-1]:
             show(parts[-1])
 
@@ -153,5 +157,5 @@ class Terminal:
 
     @property
     def unknown_samples(self) -> tuple[str, ...]:
-        """The beginnings of the first few unknown sequences, escape characters and all."""
+        """The first few unknown sequences, with their escape characters and no string's text."""
         return tuple(self._device.unknown_samples)

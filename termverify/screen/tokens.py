@@ -45,3 +45,10 @@ def is_finished(sequence: str) -> bool:
     if opener in STRING_OPENERS:
         return last in CANCELS or (last == "\a" and opener == "]")
     return last >= "0"
+
+
+def without_payload(sequence: str) -> str:
+    """Return what names a sequence. A string's text may be a secret, so it is left out."""
+    if sequence[1:2] == "]":
+        return sequence.removesuffix(sequence[2:].lstrip("0123456789"))
+    return sequence[:3] if sequence[1:2] in STRING_OPENERS else sequence

@@ -9,7 +9,10 @@ _EXCEPTIONS = (
     (0x0600, 0x0605, 1),  # format characters that are drawn
     (0x06DD, 0x06DD, 1),
     (0x070F, 0x070F, 1),
+    (0x0890, 0x0891, 1),
     (0x08E2, 0x08E2, 1),
+    (0x110BD, 0x110BD, 1),
+    (0x110CD, 0x110CD, 1),
     (0x1160, 0x11FF, 0),  # Hangul vowels and finals, which join their syllable
     (0xD7B0, 0xD7FF, 0),
     (0x2630, 0x2637, 1),  # widened by Unicode 16: they must not depend on Python's version

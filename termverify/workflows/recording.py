@@ -1,0 +1,99 @@
+"""Plays a raw recording or an asciicast on a terminal."""
+
+import codecs
+import json
+import re
+from typing import Any
+
+from termverify.errors import Source, refusal
+from termverify.screen.terminal import Terminal
+from termverify.storage import decode_text, read_bytes
+
+Size = tuple[int, int]
+
+LARGEST_SIDE = 1000
+SIZE_RULE = f"COLUMNSxROWS, each from 1 to {LARGEST_SIDE}"
+_DEFAULT_SIZE = (80, 24)
+_LARGEST_FILE = 256 * 1024 * 1024
+_PIECE = 64 * 1024
+
+
+def parse_size(text: str) -> Size | None:
+    match = re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", text)
+    return _size(int(match[1]), int(match[2])) if match else None
+
+
+def _size(columns: Any, rows: Any) -> Size | None:
+    valid = all(type(side) is int and 1 <= side <= LARGEST_SIDE for side in (columns, rows))
+    return (columns, rows) if valid else None
+
+
+def play(path: str, size: Size | None) -> Terminal:
+    """Return the terminal as a file leaves it. `size` replaces an asciicast's size at the start."""
+    data = read_bytes(path, _LARGEST_FILE)
+    if path.lower().endswith(".cast") or _looks_like_asciicast(data):
+        return _play_asciicast(path, decode_text(data, "replace").split("\n"), size)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    terminal = Terminal(*(size or _DEFAULT_SIZE))
+    _feed(terminal, data)
+    return terminal
+
+
+def _looks_like_asciicast(data: bytes) -> bool:
+    first = decode_text(data[:_PIECE], "replace").partition("\n")[0]
+    header = _json(first)
+    return (
+        isinstance(header, dict)
+        and type(header.get("version")) is int
+        and ("width" in header or "term" in header)
+    )
+
+
+def _json(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _play_asciicast(path: str, lines: list[str], size: Size | None) -> Terminal:
+    def place(number: int) -> Source:
+        return Source(path, number, 1, text=lines[number - 1][:200])
+
+    header = _json(lines[0])
+    if not isinstance(header, dict) or header.get("version") not in (2, 3):
+        hint = "`asciinema convert` upgrades version 1"
+        raise refusal(place(1), "this is not the header of an asciicast of version 2 or 3", hint)
+    size = size or _header_size(header)
+    if not size:
+        raise refusal(place(1), f"the header has no size of {SIZE_RULE}", "give --size")
+    terminal = Terminal(*size)
+    for number, line in enumerate(lines[1:], 2):
+        if not line.strip() or line.startswith("#"):
+            continue
+        match _json(line):
+            case [int() | float(), "o", str(text)]:
+                _feed(terminal, re.sub("[\ud800-\udfff]", "\ufffd", text).encode())
+            case [int() | float(), "r", str(text)]:
+                if not (size := parse_size(text)):
+                    raise refusal(place(number), f"a resize must be {SIZE_RULE}")
+                terminal.resize(*size)
+            case [int() | float(), str(code), _] if code not in ("o", "r"):
+                pass
+            case _:
+                raise refusal(place(number), 'this is not an event, such as [0.5, "o", "text"]')
+    return terminal
+
+
+def _header_size(header: dict[str, Any]) -> Size | None:
+    term = header.get("term")
+    if header["version"] == 3 and isinstance(term, dict):
+        return _size(term.get("cols"), term.get("rows"))
+    return _size(header.get("width"), header.get("height"))
+
+
+def _feed(terminal: Terminal, data: bytes) -> None:
+    for start in range(0, len(data), _PIECE):
+        terminal.feed(data[start : start + _PIECE])
+        terminal.clear_output()
