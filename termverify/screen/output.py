@@ -39,7 +39,7 @@ class Output:
             text, cut = self._excerpt
             added = self._tidy("".join(self._raw))
             # With no other reference to it, CPython grows a string in place instead of copying it.
-            del self._excerpt
+            self._excerpt = Excerpt("")
             text += added
             self._raw, self._raw_size = [], 0
             self._excerpt = Excerpt(text[-LIMIT:], cut or len(text) > LIMIT)

@@ -6,13 +6,13 @@ import re
 from typing import Any
 
 from termverify.errors import Source, refusal
+from termverify.scenario.limits import TERMINAL_SIDE
 from termverify.screen.terminal import Terminal
 from termverify.storage import decode_text, read_bytes
 
 Size = tuple[int, int]
 
-LARGEST_SIDE = 1000
-SIZE_RULE = f"COLUMNSxROWS, each from 1 to {LARGEST_SIDE}"
+SIZE_RULE = f"COLUMNSxROWS, each from 1 to {TERMINAL_SIDE}"
 _DEFAULT_SIZE = (80, 24)
 _LARGEST_FILE = 256 * 1024 * 1024
 _PIECE = 64 * 1024
@@ -24,7 +24,7 @@ def parse_size(text: str) -> Size | None:
 
 
 def _size(columns: Any, rows: Any) -> Size | None:
-    valid = all(type(side) is int and 1 <= side <= LARGEST_SIDE for side in (columns, rows))
+    valid = all(type(side) is int and 1 <= side <= TERMINAL_SIDE for side in (columns, rows))
     return (columns, rows) if valid else None
 
 

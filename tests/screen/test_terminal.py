@@ -269,3 +269,11 @@ def test_usual_text_needs_no_slow_import():
         "print(t.cursor().column, {'wcwidth', 'pyte', 'dataclasses'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "6 set()\n"
+
+
+def test_a_cell_keeps_a_limited_number_of_marks_across_reads():
+    terminal = fed("e")
+    for _ in range(3):
+        terminal.feed("\u0301".encode() * 20)
+        terminal.frame()
+    assert terminal.frame().lines[0] == "e" + "\u0301" * 31
