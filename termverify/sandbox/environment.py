@@ -60,11 +60,21 @@ def scenario_variables(launch: Launch) -> dict[str, str]:
     if "PATH" in launch.pass_env and "PATH" not in dict(launch.env):
         variables["PATH"] = _host_path()
     for name, value in variables.items():
-        if not name or "=" in name or "\0" in name + value:
-            raise RunError(f"the variable {name!r} cannot be set: it has a NUL, or `=` in its name")
+        if not name or "=" in name:
+            raise RunError(f"the variable {name!r} cannot be set: its name is empty or has a `=`")
+        if flaw := unpassable(name + value):
+            raise RunError(f"the variable {name!r} cannot be set: it holds {flaw}")
     if sys.platform == "win32":
         return {name.upper(): value for name, value in variables.items()}
     return variables
+
+
+def unpassable(text: str) -> str | None:
+    """Name what keeps a text from being an argument or a variable. After the fork is too late."""
+    try:
+        return "a NUL character" if b"\0" in os.fsencode(text) else None
+    except UnicodeEncodeError as error:
+        return f"{text[error.start]!a}, which {error.encoding} cannot encode"
 
 
 def search_path(path: str, root: str) -> str:

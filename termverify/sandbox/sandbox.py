@@ -9,7 +9,12 @@ from termverify.launch import CONSTRAINT_ORDER, Launch
 from termverify.sandbox import receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
-from termverify.sandbox.environment import base_variables, scenario_variables, search_path
+from termverify.sandbox.environment import (
+    base_variables,
+    scenario_variables,
+    search_path,
+    unpassable,
+)
 from termverify.sandbox.programs import named_programs, require_program
 from termverify.sandbox.workspace import Workspace
 from termverify.transcript.model import Diagnostic, Receipt
@@ -61,8 +66,8 @@ class Sandbox:
         words = list(launch.command) if launch.shell is None else self._shell(launch.shell)
         if not words or not words[0]:
             raise RunError("cannot start the program: the command is empty")
-        if any("\0" in word for word in words):
-            raise RunError("cannot start the program: its command holds a NUL character")
+        if flaw := unpassable("".join(words)):
+            raise RunError(f"cannot start the program: its command holds {flaw}")
         return [require_program(words[0], self._path(), launch), *words[1:]]
 
     def _path(self) -> str:

@@ -84,7 +84,9 @@ class Filter:
 @cache
 def network_filter() -> Filter:
     """Raises OSError on a processor whose call numbers are not known here."""
-    machine = os.uname().machine if sys.platform == "linux" else sys.platform
+    machine: str = sys.platform
+    if sys.platform == "linux":
+        machine = os.uname().machine
     if machine not in ABIS:
         raise OSError(errno.ENOSYS, f"no filter is written for {machine}")
     return Filter(assemble(machine))

@@ -73,7 +73,7 @@ class Workspace:
         for relative, text in launch.files:
             try:
                 self._write(relative, text)
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, RecursionError) as error:
                 reason = getattr(error, "strerror", error)
                 raise RunError(f"cannot write {relative!r} of `files`: {reason}") from None
 

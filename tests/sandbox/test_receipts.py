@@ -26,7 +26,7 @@ def test_only_what_is_asked_for_is_inherited(box, monkeypatch):
     assert "NEVER_SET" not in seen
 
 
-@pytest.mark.parametrize("variable", [("A=B", "x"), ("", "x"), ("A", "x\0")])
+@pytest.mark.parametrize("variable", [("A=B", "x"), ("", "x"), ("A", "x\0"), ("A", "\ud800")])
 def test_a_variable_that_cannot_be_set_is_refused_before_the_fork(box, variable):
     with pytest.raises(RunError, match="cannot be set"):
         box(env=(variable,))

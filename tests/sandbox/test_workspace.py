@@ -97,6 +97,7 @@ def test_what_cannot_be_copied_or_written_is_named(tmp_path, workspace):
         (Launch(copy=(str(tmp_path / "absent"),)), "absent: No such file"),
         (Launch(copy=(str(tmp_path / "pipe"),)), "pipe: it is a pipe"),
         (Launch(files=(("a", ""), ("a/b", ""))), "'a/b' of `files`"),
+        (Launch(files=(("d/" * 3000 + "f", ""),)), "of `files`"),
         (Launch(files=(("nul\0", ""),)), "of `files`"),
     ):
         with pytest.raises(RunError, match=message):
