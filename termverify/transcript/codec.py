@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import gc
 import io
 
 from termverify.errors import RunError, Source, refusal
@@ -74,7 +75,9 @@ def parse(data: bytes, file: str) -> Records:
     _check_file(data, file)
     records, lifecycle = Records(), Lifecycle()
     records.file = file
-    number = 0
+    number, was_collecting = 0, gc.isenabled()
+    # JSON has no cycles, and the collector would walk millions of containers again and again.
+    gc.disable()
     try:
         for line in io.BytesIO(data):
             number += 1
@@ -84,6 +87,9 @@ def parse(data: bytes, file: str) -> Records:
         lifecycle.finish()
     except FormatError as error:
         raise refused(error, file, number) from None
+    finally:
+        if was_collecting:
+            gc.enable()
     return records
 
 

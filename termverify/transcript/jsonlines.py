@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from functools import lru_cache
 from itertools import chain
 
 from termverify.transcript.observation import Json
@@ -16,6 +17,9 @@ MAX_ITEMS = 16_384
 MAX_VALUES = 100_000
 MAX_INTEGER = 2**53 - 1
 _NUMBER = "x-number"
+# Strings with only the escapes that are needed, and between them no blank, NaN or Infinity.
+_CANONICAL_TOKENS = rb'(?:[^"\sNI]++|"(?:[^"\\]++|\\["\\bfnrt]|\\u00(?:0[0-7bef]|1[0-9a-f]))*+")*+'
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _TOO_DEEP = f"is nested deeper than the ceiling of {MAX_DEPTH}"
 
 
@@ -53,42 +57,71 @@ def load(line: bytes) -> Json:
 
 def load_canonical(line: bytes) -> Json:
     """Read a line that must be in the form of RFC 8785."""
-    value = _parsed(line, json.JSONDecoder())
-    if _is_plainly_canonical(line, value):
-        return value
     try:
-        canonical = dump(load(line))
+        return _parsed_if_canonical(line)
+    except _NotCanonicalError:
+        value = load(line)
+    try:
+        canonical = dump(value)
     except ValueError:
         raise FormatError(f"holds an integer beyond ±{MAX_INTEGER:,}") from None
-    if canonical != line:
-        pairs = enumerate(zip(canonical, line, strict=False))
-        at = next((at for at, (ours, theirs) in pairs if ours != theirs), len(canonical))
-        raise FormatError(
-            f"departs from canonical JSON at byte {at + 1}",
-            hint="RFC 8785 sorts members, has no spaces, and uses the shortest escapes and numbers",
-        )
-    return value
+    pairs = enumerate(zip(canonical, line, strict=False))
+    at = next((at for at, (ours, theirs) in pairs if ours != theirs), len(canonical))
+    raise FormatError(
+        f"departs from canonical JSON at byte {at + 1}",
+        hint="RFC 8785 sorts members, has no spaces, and uses the shortest escapes and numbers",
+    )
 
 
-def _is_plainly_canonical(line: bytes, value: Json) -> bool:
-    """Let Python's much faster writer vouch for a line, where it is known to agree with the RFC."""
-    try:
-        written = json.dumps(
-            value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=True
-        ).encode()
-    except ValueError:
-        return False
-    if written != line:
-        return False
-    # They differ in long integers, exponents, `1.0`, and the order of names beyond U+FFFF.
-    digits = line.translate(bytes.maketrans(b"123456789}],+", b"000000000,,,-"))
-    if (
-        b"0" * 16 in digits
-        or b"0e-0" in digits
-        or b".0," in line.replace(b"]", b",").replace(b"}", b",")
-    ):
-        return False
-    return line.isascii() or not re.search(rb'[\xf0-\xf4](?:[^"\\\xf0-\xf4]|\\.)*+":', line)
+class _NotCanonicalError(Exception):
+    pass
+
+
+def _parsed_if_canonical(line: bytes) -> Json:
+    """Check each rule while reading; writing every line again to compare takes far longer."""
+    check_length(len(line))
+    if not re.fullmatch(_CANONICAL_TOKENS, line):
+        raise _NotCanonicalError
+    has_odd_integer = b"-0" in line or b"0" * 16 in line.translate(_DIGITS_AS_ZEROS)
+    # Code points and UTF-16 units sort alike, until U+E000 to U+FFFF meet what lies beyond.
+    has_astral = not line.isascii() and re.search(rb"[\xf0-\xf4]", line)
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_in_utf16_order if has_astral else _in_order,
+        parse_float=_canonical_float,
+        parse_int=_canonical_integer if has_odd_integer else None,
+    )
+    return _parsed(line, decoder)
+
+
+def _in_order(pairs: list[tuple[str, Json]]) -> Json:
+    previous = None
+    for name, _ in pairs:
+        if previous is not None and name <= previous:
+            raise _NotCanonicalError
+        previous = name
+    return dict(pairs)
+
+
+def _in_utf16_order(pairs: list[tuple[str, Json]]) -> Json:
+    _in_order([(name.encode("utf-16-be").hex(), None) for name, _ in pairs])
+    return dict(pairs)
+
+
+@lru_cache(maxsize=4096)
+def _canonical_float(text: str) -> float:
+    number = float(text)
+    if "e" not in text and text == repr(number) and not text.endswith(".0"):
+        return number
+    if math.isinf(number) or dump(number).decode() != text:
+        raise _NotCanonicalError
+    return number
+
+
+@lru_cache(maxsize=4096)
+def _canonical_integer(text: str) -> int:
+    if text == "-0" or abs(int(text)) > MAX_INTEGER:
+        raise _NotCanonicalError
+    return int(text)
 
 
 def _parsed(line: bytes, decoder: json.JSONDecoder) -> Json:

@@ -26,7 +26,6 @@ _TYPES = {
 _BOUNDS: dict[str, tuple[type, Callable[[Json, Json], object], str]] = {
     "minimum": (int, lambda value, bound: value >= bound, "must be at least {}"),
     "maximum": (int, lambda value, bound: value <= bound, "must be at most {}"),
-    "minLength": (str, lambda value, bound: len(value) >= bound, "must not be empty"),
     "pattern": (str, lambda value, bound: re.fullmatch(bound, value), "must match {}"),
     "minItems": (list, lambda value, bound: len(value) >= bound, "needs at least {} items"),
     "maxItems": (list, lambda value, bound: len(value) <= bound, "takes at most {} items"),
@@ -55,6 +54,11 @@ def _compiled(rules: Json) -> Check:
         return lambda value: None
     if "$ref" in rules:
         return _definition(rules["$ref"].rpartition("/")[2])
+    # The commonest shapes get one call and not two: a transcript may hold millions of them.
+    if rules == {"type": "string", "minLength": 1}:
+        return _name
+    if rules.get("type") == "object" and "properties" in rules:
+        rules = {keyword: rule for keyword, rule in rules.items() if keyword != "type"}
     checks = [build(rules) for keywords, build in _BUILDERS if keywords & rules.keys()]
     checks += [_bound(rules[keyword], *_BOUNDS[keyword]) for keyword in _BOUNDS if keyword in rules]
     checks += map(_compiled, rules.get("allOf", ()))
@@ -64,6 +68,11 @@ def _compiled(rules: Json) -> Check:
             check(value)
 
     return checks[0] if len(checks) == 1 else check_all
+
+
+def _name(value: Json) -> None:
+    if type(value) is not str or not value:
+        raise FormatError("must be a string that is not empty")
 
 
 def _type(rules: Json) -> Check:
@@ -106,6 +115,8 @@ def _members(rules: Json) -> Check:
     check_name = _compiled(rules.get("propertyNames", True))
 
     def check(value: Json) -> None:
+        if type(value) is not dict:
+            raise FormatError("must be an object")
         for name in required:
             if name not in value:
                 raise FormatError(f'lacks the member "{name}"')

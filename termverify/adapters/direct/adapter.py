@@ -23,8 +23,8 @@ from termverify.transcript.model import Failed, Finished, Receipt
 from termverify.transcript.observation import Event, Exit, Json, Observation
 
 _LONGEST_TEXT = 100_000
-# Nothing is killed, but the format has no other word for an application that was let go.
-_DISCARDED = Finished(Exit("code", 0), forced=True)
+# An application that was let go has no exit code, and a signal's name is all else the format has.
+_DISCARDED = Finished(Exit("signal", "DISCARDED"), forced=True)
 
 
 class DirectAdapter:

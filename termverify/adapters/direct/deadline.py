@@ -70,7 +70,7 @@ def _interruptible(function: Callable[[], T]) -> T:
 
 
 def _call_watched(seconds: float, function: Callable[[], T]) -> T:
-    """Without an interval timer, only Python code can be interrupted, and no blocked system call."""
+    """Without an interval timer, Python code can be interrupted, but no blocked system call."""
     import ctypes
 
     caller, lock = ctypes.c_ulong(threading.get_ident()), threading.Lock()

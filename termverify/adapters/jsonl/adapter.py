@@ -182,6 +182,7 @@ class JsonlAdapter:
         return Outcome(self._last._replace(exit=exit, ended="exited"), tuple(notes), Finished(exit))
 
     def _with_stderr(self, failed: Failed) -> Failed:
+        self._child.pump(0)
         stderr = str(self._child.stderr)
         details = failed.details | ({"stderr": stderr} if stderr else {})
         return failed._replace(details=details or None)

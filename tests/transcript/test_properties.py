@@ -1,0 +1,288 @@
+"""Seeded properties of the codec.
+
+TERMVERIFY_TEST_JUDGE names the Python of an independent implementation; see independent_judge.py.
+"""
+
+import copy
+import json
+import os
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import campaign
+import jsonschema
+import pytest
+import rfc8785
+
+from termverify.errors import InvalidFileError
+from termverify.launch import CONSTRAINT_ORDER, Constraints
+from termverify.resources import schema
+from termverify.transcript import inputs, model, observation
+from termverify.transcript.codec import encode, parse, to_transcript
+from termverify.transcript.jsonlines import FormatError
+from termverify.transcript.shapes import check_shape
+from termverify.verdict.compare import compare
+
+ODD_VALUES = [None, True, 0, 1, -1, 1.5, 70_000, "", "a", "A b", "UTC", "exited", [], ["a"], {}]
+EXITS = [observation.Exit("code", 0), observation.Exit("signal", "SIGINT")]
+
+
+class Maker:
+    def __init__(self, rng):
+        self.rng, self.pick = rng, rng.choice
+
+    def some(self, make, most=2):
+        return tuple(make() for _ in range(self.rng.randint(0, most)))
+
+    def text(self):
+        return "".join(
+            self.rng.choices('aB é界😀\uffff"\\\n\0\x7f\u2028', k=self.rng.randint(0, 5))
+        )
+
+    def value(self):
+        kind = self.rng.randrange(6)
+        if kind == 0:
+            return list(self.some(self.value))
+        if kind == 1:
+            return dict(self.some(lambda: (self.text(), self.value())))
+        return self.pick([None, False, 7, -2.5, 1e-9, 1e30, 2**70, self.text()])
+
+    def excerpt(self):
+        return self.pick([None, observation.Excerpt(self.text(), self.pick([True, False]))])
+
+    def span(self):
+        style = observation.Style(self.pick([None, 0, "#00ff00"]), bold=self.pick([True, False]))
+        return observation.Span(1, 3, style)
+
+    def seen(self):
+        spans = self.pick([None, (self.some(self.span), ())])
+        frame = observation.Frame((self.text(), ""), 9, 2, self.pick([(), ((0, 1),)]), spans)
+        file = observation.FileState(True, self.excerpt())
+        regions = self.pick([(), (observation.Region("list", "menu", 0, 1, 2, 3),)])
+        return observation.Observation(
+            frame=self.pick([None, frame, frame]),
+            cursor=observation.Cursor(self.pick([0, 4]), 1, self.pick([True, False])),
+            ended=self.pick([None, "idle", "deadline"]),
+            title=self.text(),
+            output=self.excerpt(),
+            files=self.pick([None, {}, {self.text(): file}]),
+            terminal=self.pick([None, *map(observation.TerminalState, (True, False))]),
+            state=self.value(),
+            events=self.some(lambda: observation.Event("saved", self.value())),
+            regions=regions,
+            focus="list" if regions else None,
+            mode=self.pick([None, self.text()]),
+        )
+
+    def sent(self):
+        return self.pick(
+            [
+                *(kind(self.text()) for kind in (inputs.Text, inputs.Paste, inputs.Clipboard)),
+                *map(inputs.Key, [("Enter",), ("Control", "Shift", "a")]),
+                inputs.Resize(3, 4),
+                inputs.Mouse("press", 0, 1, "left"),
+                inputs.Mouse("scroll", 2, 0, delta=-1),
+                inputs.Mouse("move", 0, 0),
+                inputs.Advance(250),
+            ]
+        )
+
+    def exchange(self, sent):
+        diagnostics = self.some(lambda: model.Diagnostic("note", self.text(), self.value()), 1)
+        return model.Exchange(sent, self.seen(), diagnostics, self.value())
+
+    def constraints(self):
+        allowed = self.pick([(), (("b", 1), ("a", 10), ("a", 9))])
+        return Constraints(
+            seed=self.pick([0, 2**64 - 1]),
+            clock_ms=self.pick([None, 0, -5, 10**12]),
+            locale=self.pick(["C", "de-DE", "de_DE.UTF-8", "?"]),
+            writable=self.some(self.text, 1),
+            network="allow-list" if allowed else "deny",
+            allowed=allowed,
+        )
+
+    def receipt(self, name):
+        cwd = {"cwd": "<root>"} if name == "filesystem" else {}
+        spawned = {"channel": "spawn-env", "env": {"A": "b"}} | cwd
+        delivery = self.pick([None, {"channel": "hello-config"}, spawned])
+        return model.Receipt(name, "delivered" if delivery else "os", self.text(), "how", delivery)
+
+    def run(self):
+        exchanges = [self.exchange(sent) for sent in (None, *self.some(self.sent, 3))]
+        exchanges += self.some(lambda: self.exchange(inputs.Stop()), 1)
+        exit, last = self.pick(EXITS), exchanges[-1].observation
+        exchanges[-1] = exchanges[-1]._replace(
+            observation=self.pick([None, last, last._replace(exit=exit)])
+        )
+        return tuple(exchanges), model.Finished(exit, self.pick([True, False]))
+
+    def transcript(self):
+        receipts = tuple(map(self.receipt, CONSTRAINT_ORDER))
+        exchanges, end = self.run()
+        way, count = self.rng.randrange(8), self.rng.randrange(7)
+        if way <= 1:
+            end = model.Failed("broke", self.text(), self.value())
+        if way == 0:
+            receipts, exchanges = receipts[:count], ()
+        if way == 2:
+            name = CONSTRAINT_ORDER[count]
+            receipts, exchanges = (*receipts[:count], model.Receipt(name, None, "x", "why")), ()
+            end = model.Unsupported(name, "constraint-not-enforced", "why")
+        subject = model.Subject("jsonl", self.text(), self.text(), self.text())
+        return model.Transcript("run-1", subject, self.constraints(), receipts, exchanges, end)
+
+
+def places(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from places(value[key])
+
+
+def mutated(rng, records):
+    """Return the records with one value changed, removed or added, and the changed record."""
+    records = copy.deepcopy(records)
+    record = rng.choice([records[0], *records[-6:]])
+    holder, key = rng.choice(list(places(record)))
+    way = rng.randrange(5)
+    if way == 0:
+        del holder[key]
+    elif way == 1 and isinstance(holder, dict):
+        holder[rng.choice(["x-new", "new", "delta", "cwd", "exit", "details"])] = 1
+    else:
+        holder[key] = rng.choice(ODD_VALUES)
+    return records, record
+
+
+def written(records):
+    return b"".join(rfc8785.dumps(record) + b"\n" for record in records)
+
+
+def accepted(data):
+    try:
+        return parse(data, "t")
+    except InvalidFileError:
+        return None
+
+
+def samples(seed):
+    for rng, _ in campaign.sequences(seed):
+        yield rng, parse(encode(Maker(rng).transcript()), "t")
+
+
+@pytest.mark.parametrize("seed", campaign.SEEDS)
+def test_a_transcript_survives_the_round_trip(seed):
+    maker = Maker(random.Random(seed))
+    for _ in range(150):
+        original = maker.transcript()
+        assert to_transcript(parse(encode(original), "t")) == original
+
+
+@pytest.mark.parametrize("seed", campaign.SEEDS)
+def test_a_mutation_is_refused_or_else_seen_by_the_exact_policy(seed):
+    verdicts = set()
+    for rng, records in samples(seed):
+        data = written(records)
+        for _ in range(8):
+            at = rng.randrange(len(data))
+            damaged = data[:at] + rng.choice([b"", b" ", b"0", b"\xff", b"\n"]) + data[at + 1 :]
+            for changed in {damaged, written(mutated(rng, records)[0])} - {data}:
+                read = accepted(changed)
+                verdicts.add(bool(read))
+                if read:
+                    assert not compare(records, read, "exact").equal
+                    try:
+                        to_transcript(read)
+                    except InvalidFileError as error:
+                        assert "x-" in str(error)  # noqa: PT017 (most mutations raise nothing)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("seed", campaign.SEEDS)
+def test_the_compiled_schema_agrees_with_jsonschema(seed):
+    jsonschema.Draft202012Validator.check_schema(schema("transcript"))
+    reference = jsonschema.Draft202012Validator(schema("transcript"))
+    for rng, records in samples(seed):
+        for record in [records[-1], *(mutated(rng, records)[1] for _ in range(8))]:
+            try:
+                check_shape("envelope", record)
+                check_shape(record["kind"], record["payload"])
+            except FormatError:
+                assert not reference.is_valid(record), record
+            else:
+                assert reference.is_valid(record), record
+
+
+# Started, Applied, Refused, Unsupported, Diagnostic, Observation, eXited, Input, Quit (a stop),
+# Finished, Error.
+GRAMMAR = "S(A{0,6}(RU|E)|A{7}(D*OI)*(D*[OX]?|D*OQD*[OX]?)[FE])"
+EXPECTED = {
+    **dict.fromkeys(["OIDOF", "F", "DE", "OIF", "OQF", "OQDOF", "OIXF", "XE"], True),
+    **dict.fromkeys(["", "O", "OOF", "ODF", "IF", "OIIF", "OQOIF", "XIF", "OFF", "U"], False),
+}
+
+
+def spelled(plain, letters):
+    """Write one well-formed record for each letter."""
+    base = parse(encode(plain), "t")
+    exit, seen = base[-1]["payload"]["exit"], base[8]["payload"]
+    problem = {"code": "c", "message": "m"}
+    records = []
+    for seq, letter in enumerate(letters):
+        applied = base[1 + min(letters[:seq].count("A"), 6)]["payload"]
+        named = {"constraint": applied["constraint"]}
+        kind, payload = {
+            "S": ("run.started", base[0]["payload"]),
+            "A": ("capability.result", applied),
+            "R": ("capability.result", named | {"status": "unsupported", "reason": "r"}),
+            "U": ("run.unsupported", named | problem),
+            "D": ("diagnostic", problem | {"at_ms": 0}),
+            "O": ("observation", seen),
+            "X": ("observation", seen | {"process": {"state": "exited", "exit": exit}}),
+            "I": ("input.text", {"at_ms": 0, "text": "a"}),
+            "Q": ("input.stop", {"at_ms": 0}),
+            "F": ("run.finished", {"exit": exit}),
+            "E": ("run.failed", {"error": problem}),
+        }[letter]
+        records.append(base[0] | {"seq": seq, "id": f"r{seq}", "kind": kind, "payload": payload})
+    return written(records)
+
+
+def orders(seed):
+    for rng, _ in campaign.sequences(seed):
+        for start in ("SAARU", "SAE", "SAAAAAAADOIOIDOQDXF", "SAAAAAAAOIOF", "SAAAAAAAOIDE"):
+            for _ in range(2):
+                at = rng.randrange(max(len(start) - 12, 0), len(start))
+                yield start[:at] + rng.choice(["", *"SARUDOXIQFE"]) + start[at + rng.randrange(2) :]
+
+
+@pytest.mark.parametrize("seed", campaign.SEEDS)
+def test_the_lifecycle_agrees_with_a_grammar(plain, seed):
+    for tail, is_valid in EXPECTED.items():
+        assert bool(re.fullmatch(GRAMMAR, "SAAAAAAA" + tail)) == is_valid
+        assert bool(accepted(spelled(plain, "SAAAAAAA" + tail))) == is_valid
+    for letters in orders(seed):
+        assert bool(accepted(spelled(plain, letters))) == bool(re.fullmatch(GRAMMAR, letters)), (
+            letters
+        )
+
+
+def test_an_independent_implementation_gives_the_same_verdicts(tmp_path, plain):
+    judge = os.environ.get("TERMVERIFY_TEST_JUDGE")
+    if not judge:
+        pytest.skip("missing: TERMVERIFY_TEST_JUDGE, the independent judge's Python")
+    cases = []
+    for seed in campaign.SEEDS:
+        cases += (spelled(plain, letters) for letters in sorted(set(orders(seed))))
+        for rng, records in samples(seed):
+            cases += [written(records), *(written(mutated(rng, records)[0]) for _ in range(12))]
+    for number, data in enumerate(cases):
+        (tmp_path / f"{number}.jsonl").write_bytes(data)
+    script = Path(__file__).with_name("independent_judge.py")
+    theirs = json.loads(subprocess.check_output([judge, "-I", script, tmp_path, "--verdicts"]))
+    assert theirs == {f"{number}.jsonl": bool(accepted(data)) for number, data in enumerate(cases)}
