@@ -3,6 +3,8 @@
 import json
 import re
 import unicodedata
+from array import array
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from typing import NamedTuple
 # sequences and quoted line ends. The second could swallow a real letter, so both are tried.
 _FILLER = r"[\s\x00-\x1f|│┃║╎┆┊▏▕▌▐▊▎]"
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|\\[nr\n]"
-_GAPS = (_FILLER, f"{_ESCAPES}|{_FILLER}")
+_GAPS = (f"{_FILLER}+", f"{_ESCAPES}|{_FILLER}")
 _YAML_SHORT = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0', '0abtnvfre"\\N_', strict=True))
 
 
@@ -70,7 +72,7 @@ class Haystack:
     def __init__(self, text: str) -> None:
         self._text = text
         self._squeezed = {gap: re.sub(gap, "", text) for gap in _GAPS}
-        self._positions: dict[str, list[int]] = {}
+        self._positions: dict[str, _Positions] = {}
 
     def cover(self, needles: Sequence[Needle]) -> Cover:
         """Say which characters belong to a needle. Where two overlap, the earlier needle wins."""
@@ -102,10 +104,10 @@ class Haystack:
             if not solid or solid not in squeezed:
                 continue
             if gap not in self._positions:
-                self._positions[gap] = _solid_positions(self._text, gap)
-            offsets = [needle.start + offset for offset in _solid_positions(wanted, _FILLER)]
+                self._positions[gap] = _Positions(self._text, gap)
+            offsets = [needle.start + at for at in _Positions(wanted, _FILLER).of(0, len(solid))]
             for at in _find_all(squeezed, solid):
-                positions = self._positions[gap][at : at + len(solid)]
+                positions = self._positions[gap].of(at, len(solid))
                 yield self._with_own_gaps(needle, list(zip(positions, offsets, strict=True)))
 
     def _with_own_gaps(self, needle: Needle, solid: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -125,10 +127,15 @@ def _find_all(text: str, wanted: str) -> Iterator[int]:
         at = text.find(wanted, at + 1)
 
 
-def _solid_positions(text: str, gap: str) -> list[int]:
-    positions: list[int] = []
-    start = 0
-    for match in re.finditer(gap, text):
-        positions += range(start, match.start())
-        start = match.end()
-    return positions + list(range(start, len(text)))
+class _Positions:
+    """Leads from a text without its gaps back to the text."""
+
+    def __init__(self, text: str, gap: str) -> None:
+        self._starts, self._shifts = array("q", [0]), array("q", [0])
+        for match in re.finditer(gap, text):
+            self._starts.append(match.start() - self._shifts[-1])
+            self._shifts.append(self._shifts[-1] + len(match[0]))
+
+    def of(self, start: int, count: int) -> list[int]:
+        squeezed = range(start, start + count)
+        return [at + self._shifts[bisect_right(self._starts, at) - 1] for at in squeezed]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from termverify.adapters.answering import as_sent, refusal_of
 from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome, Until
+from termverify.adapters.jsonl.child import native_child
 from termverify.adapters.jsonl.conversation import Conversation, PeerError
 from termverify.adapters.jsonl.messages import answered, encode_message
-from termverify.adapters.jsonl.posix import Child
 from termverify.errors import InputError, RunError
 from termverify.launch import CONSTRAINT_ORDER, TIERS_WEAKEST_FIRST, Launch
 from termverify.sandbox.sandbox import Sandbox
@@ -25,7 +25,7 @@ Message = tuple[str, Payload]
 class JsonlAdapter:
     def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
         self._launch, self._workspace, self._run_id = launch, workspace, run_id
-        self._child = Child()
+        self._child = native_child()
         self._sandbox = Sandbox(launch, workspace)
         self._conversation = Conversation(self._child)
         self._last = Observation()

@@ -1,16 +1,14 @@
 """Reads a child's messages by a deadline, in bounded memory, and only in their turn."""
 
 import time
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from termverify.adapters.jsonl.child import Child
 from termverify.adapters.jsonl.messages import decode_message
 from termverify.transcript.jsonlines import MIB, FormatError, check_length
 from termverify.transcript.model import Diagnostic, Failed
 from termverify.transcript.observation import Json
 from termverify.transcript.payloads import Payload, to_diagnostic
-
-if TYPE_CHECKING:
-    from termverify.adapters.jsonl.posix import Child
 
 MAX_DIAGNOSTICS = 100
 _MAX_DIAGNOSTIC_BYTES = 32 * MIB
@@ -38,7 +36,7 @@ class PeerError(Exception):
 
 
 class Conversation:
-    def __init__(self, child: "Child") -> None:
+    def __init__(self, child: Child) -> None:
         self._child = child
         self._diagnostics: list[Diagnostic] = []
         self._diagnostic_bytes = 0

@@ -1,4 +1,4 @@
-"""A child and its three pipes on POSIX. Another platform needs a `Child` with the same methods."""
+"""A child and its three pipes on POSIX."""
 
 import fcntl
 import os
@@ -8,8 +8,7 @@ import sys
 import termios
 
 from termverify.adapters.answering import Tail
-from termverify.adapters.processes.signals import ignored_signals, restore_default_signals
-from termverify.adapters.processes.tree import ProcessTree
+from termverify.adapters.processes import signals, tree
 from termverify.errors import RunError
 from termverify.sandbox.sandbox import Sandbox
 from termverify.transcript.model import Finished
@@ -20,14 +19,11 @@ assert sys.platform != "win32"
 _CHUNK = 1 << 16
 
 
-class Child:
-    """No method blocks, but for `pump`, which is told how long it may."""
-
+class PosixChild:
     def __init__(self) -> None:
         self.received = bytearray()
-        """What came on stdout. The reader deletes what it has used."""
         self.stderr = Tail()
-        self._tree = ProcessTree()
+        self._tree = tree.ProcessTree()
         self._unsent = memoryview(b"")
         self._stdin: int | None = None
         self._stdout: int | None = None
@@ -35,11 +31,10 @@ class Child:
         self._stdin_broke = False
 
     def start(self, sandbox: Sandbox, folder: str) -> None:
-        """Raises RunError if the program cannot be started."""
-        command, ignored = sandbox.command(), ignored_signals()
+        command, ignored = sandbox.command(), signals.ignored_signals()
 
         def prepare() -> None:
-            restore_default_signals(ignored)
+            signals.restore_default_signals(ignored)
             sandbox.confine()
 
         theirs: list[int] = []
@@ -78,7 +73,6 @@ class Child:
         return reading
 
     def send(self, data: bytes) -> None:
-        """Hand bytes to `pump`."""
         self._unsent = memoryview(data)
 
     @property
@@ -87,7 +81,6 @@ class Child:
 
     @property
     def has_unread_input(self) -> bool:
-        """Whether more than a line feed is known not to have been read."""
         if self._unsent or self._stdin_broke:
             return True
         if self._stdin is None or sys.platform != "linux":
@@ -97,11 +90,9 @@ class Child:
 
     @property
     def is_silent(self) -> bool:
-        """Whether every process has let go of stdout and stderr."""
         return not self._open
 
     def pump(self, seconds: float) -> None:
-        """Wait until some bytes can move, and move them."""
         waiting = select.poll()
         for descriptor in self._open:
             waiting.register(descriptor, select.POLLIN)
