@@ -97,8 +97,13 @@ def safe_name(name: str) -> str:
     plain = re.fullmatch(r"[a-z0-9_]([a-z0-9_ .-]{0,98}[a-z0-9_])?", name) and "--" not in name
     if plain and not re.match(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", name):
         return name
+    return digested_name(name, name)
+
+
+def digested_name(text: str, identity: str) -> str:
+    """Return a file name that reads like `text`, and differs whenever `identity` does."""
     import hashlib
 
-    words = "-".join(re.findall(r"[a-z0-9_]+", name.lower()))[:60].rstrip("-")
-    digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:10]
+    words = "-".join(re.findall(r"[a-z0-9_]+", text.lower()))[:60].rstrip("-")
+    digest = hashlib.sha256(identity.encode("utf-8", "surrogatepass")).hexdigest()[:10]
     return f"{words or 'x'}--{digest}"

@@ -42,7 +42,8 @@ class EventsCheck(NamedTuple):
         remaining = iter(seen.events)
         return all(
             any(
-                event.type == wanted["type"] and same_json(event.data, wanted.get("data", event.data))
+                event.type == wanted["type"]
+                and same_json(event.data, wanted.get("data", event.data))
                 for event in remaining
             )
             for wanted in self.events

@@ -37,7 +37,9 @@ class StyleCheck(NamedTuple):
         if seen.frame.spans is None:
             return Mismatch("styles were not recorded")
         for place in occurrences(seen.frame, self.text):
-            actual = " / ".join(dict.fromkeys(map(style_words, self._departures(seen.frame, place))))
+            actual = " / ".join(
+                dict.fromkeys(map(style_words, self._departures(seen.frame, place)))
+            )
             message = f"{quote(self.text)} at row {place[0][0] + 1} is {actual}"
             return Mismatch(message, self.describe())
         near = explaining.closest(self.text, "\n".join(seen.frame.lines), "row")

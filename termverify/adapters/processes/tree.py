@@ -23,14 +23,14 @@ _subreaper_pid = 0
 
 
 class ProcessTree:
-    def __init__(self) -> None:
-        self.leader: int | None = None
+    def __init__(self, leader: int | None = None) -> None:
+        self.leader = leader
         self._exit: Exit | None = None
         self._sees_descendants = procfs.is_mounted()
         self._strangers: frozenset[int] = frozenset()
         if self._sees_descendants:
             _become_subreaper()
-            self._strangers = frozenset(procfs.children(os.getpid()))
+            self._strangers = frozenset(procfs.children(os.getpid())) - {leader}
 
     def adopt(self, pid: int) -> None:
         """Name the program itself: a child of this process that leads a session of its own."""

@@ -1,0 +1,51 @@
+"""Turns inputs into the bytes that this terminal, in its present modes, would send."""
+
+import re
+
+from termverify.adapters.terminal.binding import LineMode
+from termverify.errors import InputError
+from termverify.screen.keyboard import encode_key, encode_paste, encode_text
+from termverify.screen.mouse import encode_mouse
+from termverify.screen.terminal import Terminal
+from termverify.transcript.inputs import Input, Key, Mouse, Paste, Text
+
+# What ends or empties a cooked line: CR, LF, Ctrl+C, Ctrl+D and Ctrl+U.
+_LINE_END = re.compile(rb"[\r\n\x03\x04\x15]")
+
+
+class Encoder:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._line_length = 0
+
+    def encode(self, sent: Input, mode: LineMode | None) -> bytes:
+        """Raises InputError for what would not arrive as written."""
+        data = self._bytes(sent)
+        if mode is None or not mode.cooked:
+            self._line_length = 0
+            return data
+        lengths = [len(line) - 2 * line.count(0x7F) for line in _LINE_END.split(data)]
+        lengths[0] += self._line_length
+        if max(lengths) > mode.longest_line:
+            raise InputError(
+                f"a line of {max(lengths):,} bytes cannot reach a program that reads whole lines: "
+                f"the kernel's limit is {mode.longest_line:,} bytes; use `stdin` or `files`"
+            )
+        self._line_length = max(0, lengths[-1])
+        return data
+
+    def _bytes(self, sent: Input) -> bytes:
+        terminal = self._terminal
+        match sent:
+            case Text(text):
+                return encode_text(text, terminal.modes)
+            case Paste(text):
+                return encode_paste(text, terminal.modes)
+            case Key(keys):
+                return encode_key(keys, terminal.modes)
+            case Mouse(_, column, row):
+                if column >= terminal.columns or not 0 <= row < terminal.rows:
+                    size = f"{terminal.columns}x{terminal.rows}"
+                    raise InputError(f"row {row + 1}, column {column + 1} is off the {size} screen")
+                return encode_mouse(sent, terminal.modes)
+        return b""

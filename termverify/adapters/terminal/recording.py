@@ -1,0 +1,39 @@
+"""The raw output of a run with its times, which transcripts leave out and asciicasts keep."""
+
+import codecs
+import json
+import time
+
+from termverify.transcript.redaction import Redactor
+
+_MOST_BYTES = 16 * 1024 * 1024
+
+
+class Recording:
+    def __init__(self, columns: int, rows: int) -> None:
+        self._header = {"version": 2, "width": columns, "height": rows}
+        self._started = time.monotonic()
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._events: list[tuple[float, str, str]] = []
+        self._size = 0
+
+    def output(self, data: bytes) -> None:
+        if self._size <= _MOST_BYTES:
+            self._add("o", self._decoder.decode(data))
+            self._size += len(data) + 100
+            if self._size > _MOST_BYTES:
+                self._add("m", "the recording was cut here")
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._add("r", f"{columns}x{rows}")
+
+    def asciicast(self, redactor: Redactor) -> str:
+        """Return the recording in asciinema's format, version 2."""
+        hidden = iter(redactor.hide_chunks([text for _, code, text in self._events if code == "o"]))
+        events = [
+            [at, code, next(hidden) if code == "o" else text] for at, code, text in self._events
+        ]
+        return "".join(json.dumps(line) + "\n" for line in [self._header, *events])
+
+    def _add(self, code: str, text: str) -> None:
+        self._events.append((round(time.monotonic() - self._started, 6), code, text))

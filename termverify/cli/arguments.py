@@ -1,0 +1,76 @@
+"""The arguments that several commands share."""
+
+import argparse
+import re
+
+from termverify.report.formats import FORMATS, parse_request
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", default=["specs"], metavar="PATH", help="files or folders (specs)"
+    )
+    parser.add_argument(
+        "-k",
+        dest="texts",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="only scenarios whose name holds TEXT",
+    )
+    parser.add_argument(
+        "--tag",
+        dest="tags",
+        action="append",
+        default=[],
+        metavar="TAG",
+        help="only scenarios with one of these tags",
+    )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", type=positive, metavar="N", help="worker processes (one for each core)"
+    )
+
+
+def add_waiting(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout", type=duration, metavar="TIME", help="the deadline of steps that give none"
+    )
+    parser.add_argument("--ready", choices=("auto", "marker", "poll"), help="how epochs end")
+
+
+def add_reports(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report",
+        dest="reports",
+        action="append",
+        default=[],
+        type=parse_request,
+        metavar="FORMAT=PATH",
+        help="write a report: " + ", ".join(FORMATS),
+    )
+    parser.add_argument("--templates", metavar="DIR", help="templates that override ours")
+
+
+def positive(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text) or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def duration(text: str) -> float:
+    from termverify.scenario import limits, values
+
+    seconds = values.seconds(text)
+    if not seconds or seconds > limits.WAIT_SECONDS:
+        raise argparse.ArgumentTypeError(f"expected a time such as 250ms, 2s or 5m, not {text!r}")
+    return seconds
+
+
+def shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch("([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, not {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,21 @@
+import argparse
+
+EXAMPLES = ("termverify check", "termverify check specs/vim.yaml")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", default=["specs"], metavar="PATH", help="files or folders (specs)"
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from termverify.plan import compile_steps
+    from termverify.scenario.loading import load
+    from termverify.workflows.selection import Selection
+
+    scenarios = Selection().of(load(arguments.paths))
+    epochs = sum(len(compile_steps(each.steps, each.launch.timeout)) for each in scenarios)
+    counts = {"scenario": len(scenarios), "epoch": epochs, "file": len({s.file for s in scenarios})}
+    print("valid: " + ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items()))
+    return 0

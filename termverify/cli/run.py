@@ -1,0 +1,105 @@
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from termverify.cli import arguments as shared
+from termverify.cli.concluding import conclude
+from termverify.report.formats import SHOWS_STEPS, check_templates
+from termverify.workflows.interrupts import interrupt_once
+from termverify.workflows.workers.pool import Pool, usable_cores
+
+if TYPE_CHECKING:
+    from termverify.scenario.model import Scenario
+
+EXAMPLES = (
+    "termverify run",
+    'termverify run specs/vim.yaml -k "saves a file" -v',
+    "termverify run --shard 1/4 --report junit=junit.xml --artifacts failures",
+    "termverify run --update",
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.add_selection(parser)
+    add("--shard", type=shared.shard, metavar="I/N", help="only the I-th of N stable parts")
+    add("--last-failed", action="store_true", help="only what did not pass last time, if any")
+    shared.add_jobs(parser)
+    add("--repeat", type=shared.positive, default=1, metavar="N", help="mixed results are flaky")
+    add("--fail-fast", action="store_true", help="stop at the first that does not pass")
+    add("--strict", action="store_true", help="warnings and skips fail")
+    shared.add_waiting(parser)
+    add("--update", action="store_true", help="write snapshots that are missing or differ")
+    add("--watch", action="store_true", help="run again whenever a file changes")
+    add("-v", "--verbose", action="store_true", help="show each step with its screen")
+    add("--slowest", type=shared.positive, default=0, metavar="N", help="list the N slowest")
+    add("--transcripts", metavar="DIR", help="store the transcript of each run")
+    add("--artifacts", metavar="DIR", help="store the evidence of each failure")
+    shared.add_reports(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    check_templates(arguments.templates)
+    interrupt_once()
+    if arguments.watch:
+        from termverify.cli.watching import watch
+
+        return watch(arguments.paths, lambda: _run(arguments))
+    return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    with Pool(arguments.jobs or usable_cores(), may_fork=True) as pool:
+        # The worker's imports then overlap ours.
+        pool.warm_up()
+        from termverify.report.console import Console
+        from termverify.scenario.loading import load
+        from termverify.workflows import last_failed, snapshots
+        from termverify.workflows.options import Options
+        from termverify.workflows.suite import Manner, SuiteRun
+
+        loaded = load(arguments.paths)
+        scenarios, notes = _chosen(loaded, arguments)
+        options = Options(
+            arguments.timeout,
+            arguments.ready,
+            arguments.update,
+            keep_steps=arguments.verbose
+            or any(name in SHOWS_STEPS for name, _ in arguments.reports),
+            transcripts=arguments.transcripts,
+            artifacts=arguments.artifacts,
+            templates=arguments.templates,
+        )
+        console = Console(
+            sys.stdout,
+            total=len(scenarios),
+            verbose=arguments.verbose,
+            strict=arguments.strict,
+            slowest=arguments.slowest,
+            templates=arguments.templates,
+        )
+        manner = Manner(arguments.repeat, arguments.fail_fast, arguments.strict)
+        run = SuiteRun(scenarios, options, manner)
+        suite = run.run(pool, console.add)
+    notes += [f"unused snapshot: {path}" for path in snapshots.unused(arguments.paths, loaded)]
+    suite = suite._replace(notes=(*suite.notes, *notes))
+    last_failed.remember(run.outcomes())
+    return conclude(suite, console, arguments)
+
+
+def _chosen(
+    loaded: "list[Scenario]", arguments: argparse.Namespace
+) -> "tuple[list[Scenario], list[str]]":
+    from termverify.workflows import last_failed
+    from termverify.workflows.selection import Selection, shard
+
+    scenarios = Selection(arguments.texts, arguments.tags).of(loaded)
+    notes = []
+    if arguments.last_failed:
+        failed = last_failed.among(scenarios)
+        notes += [] if failed else ["none of these failed last time, so all were run"]
+        scenarios = failed or scenarios
+    if arguments.shard:
+        scenarios = shard(scenarios, *arguments.shard)
+        notes += [] if scenarios else ["no scenario falls in this shard"]
+    return scenarios, notes

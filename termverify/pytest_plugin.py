@@ -1,0 +1,1 @@
+"""Collects scenario files as pytest tests, once a project opts in."""

@@ -1,0 +1,82 @@
+"""What the termverify.yaml files of a folder and its parents give to a scenario."""
+
+import contextlib
+import os
+
+from termverify.errors import InvalidFileError, Problem
+from termverify.resources import schema
+from termverify.scenario.discovery import DEFAULTS_NAMES
+from termverify.scenario.launching import PROGRAM_KEYS
+from termverify.scenario.nodes import Node
+from termverify.scenario.syntax import read_documents
+from termverify.scenario.validation import validate
+
+
+class Defaults:
+    def __init__(self, problems: list[Problem]) -> None:
+        self._problems = problems
+        self._by_folder: dict[str, Node | None] = {}
+        self._broken: set[str] = set()
+
+    def apply(self, root: Node, path: str) -> Node | None:
+        """Return a scenario with its defaults, or None if those are wrong and have been reported."""
+        folder = os.path.dirname(os.path.abspath(path))
+        inherited = self._of(folder)
+        return None if folder in self._broken else _overlay(inherited, root)
+
+    def _of(self, folder: str) -> Node | None:
+        if folder not in self._by_folder:
+            parent = os.path.dirname(folder)
+            merged = self._of(parent) if parent != folder else None
+            known = len(self._problems)
+            for own in self._read(folder):
+                merged = _overlay(merged, own)
+            if parent in self._broken or len(self._problems) > known:
+                self._broken.add(folder)
+            self._by_folder[folder] = merged
+        return self._by_folder[folder]
+
+    def _read(self, folder: str) -> list[Node]:
+        try:
+            names = sorted(name for name in os.listdir(folder) if name.lower() in DEFAULTS_NAMES)
+        except OSError:
+            names = [name for name in DEFAULTS_NAMES if os.path.exists(os.path.join(folder, name))]
+        roots = []
+        for name in names:
+            path = os.path.join(folder, name)
+            if os.path.isdir(path):
+                continue
+            with contextlib.suppress(ValueError):  # It may lie on another drive.
+                path = os.path.relpath(path)
+            problems: list[Problem] = []
+            try:
+                for document in read_documents(path, problems):
+                    validate(document.root, schema("scenario"), None)
+                    roots.append(document.root)
+            except InvalidFileError as error:
+                problems += error.problems
+            self._problems += problems
+        return roots
+
+
+def _overlay(base: Node | None, over: Node) -> Node:
+    if base is None:
+        return over
+    inherited = base.value
+    if any(key in over.value for key in PROGRAM_KEYS):
+        inherited = {name: item for name, item in inherited.items() if name not in PROGRAM_KEYS}
+    merged = _merged(base._replace(value=inherited), over)
+    if "secrets" in inherited and "secrets" in over.value:
+        # A scenario that names a secret of its own must not thereby reveal its folder's.
+        secrets = base.each("secrets") + over.each("secrets")
+        merged.value["secrets"] = over.value["secrets"]._replace(value=secrets)
+    return merged
+
+
+def _merged(base: Node, over: Node) -> Node:
+    if not (isinstance(base.value, dict) and isinstance(over.value, dict)):
+        return over
+    members = dict(base.value)
+    for name, member in over.value.items():
+        members[name] = _merged(members[name], member) if name in members else member
+    return over._replace(value=members)

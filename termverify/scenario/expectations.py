@@ -1,0 +1,126 @@
+"""An `expect` turned into checks: one function for each target."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from termverify.checks.check import Check
+from termverify.checks.cursor import CursorCheck
+from termverify.checks.process import ExitCheck, TerminalCheck
+from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
+from termverify.checks.styles import StyleCheck
+from termverify.checks.text import ExistsCheck, Target, TextCheck
+from termverify.launch import AdapterName
+from termverify.scenario import values
+from termverify.scenario.model import Expected
+from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.screen.palette import COLOR_NAMES
+from termverify.transcript.observation import Color
+
+_Found = Iterator[tuple[Check, Node]]
+_READERS = {"equals": values.text, "matches": values.pattern}
+TERMINAL: tuple[AdapterName, ...] = ("terminal",)
+COOPERATING: tuple[AdapterName, ...] = ("jsonl", "direct")
+ANY_ADAPTER = TERMINAL + COOPERATING
+
+
+def checks_of(node: Node, adapter: AdapterName) -> tuple[Expected, ...]:
+    targets = node.value if isinstance(node.value, dict) else {"screen": node}
+    found: list[Expected] = []
+    for name, member in targets.items():
+        read, adapters = _TARGETS[name]
+        require_adapter(name, member, adapter, adapters)
+        found += [Expected(check, place.source()) for check, place in read(member)]
+    return tuple(found)
+
+
+def require_adapter(name: str, node: Node, adapter: str, able: tuple[AdapterName, ...]) -> None:
+    if adapter not in able:
+        hint = f"it needs `adapter: {' or '.join(able)}`"
+        raise node.key().refusal(f"the {adapter} adapter has no `{name}`", hint)
+
+
+def _text(target: Target, node: Node, row: int = 0, path: str | None = None) -> _Found:
+    matchers: dict[Any, Node] = node.value if isinstance(node.value, dict) else {"contains": node}
+    for matcher, member in matchers.items():
+        for item in member.items():
+            if matcher == "exists" and path is not None:
+                yield ExistsCheck(path, item.value), item
+            else:
+                wanted = _READERS.get(matcher, values.sought_text)(item)
+                yield TextCheck(target, matcher, wanted, row, path), item
+
+
+def _rows(node: Node) -> _Found:
+    for number, member in node.value.items():
+        yield from _text("row", member, row=int(number))
+
+
+def _files(node: Node) -> _Found:
+    for path, member in node.value.items():
+        yield from _text("file", member, path=values.path_in_root(path, member))
+
+
+def _cursor(node: Node) -> _Found:
+    yield CursorCheck(**node.data()), node
+
+
+def _styles(node: Node) -> _Found:
+    for item in node.items():
+        style = {
+            name: _color(member) if name in ("fg", "bg") else member.value
+            for name, member in item.value.items()
+            if name != "text"
+        }
+        if not style:
+            raise item.refusal("this names no style", "add fg, bg, bold or another attribute")
+        text = item.value["text"]
+        # Blanks can have a background to check.
+        yield StyleCheck(text.value or values.sought_text(text), style), item
+
+
+def _color(node: Node) -> Color:
+    name = re.sub("^bright[-_ ]?", "bright_", values.text(node).lower())
+    name = "bright_black" if name in ("gray", "grey") else name
+    if name in COLOR_NAMES or name == "default":
+        return COLOR_NAMES.get(name)
+    if re.fullmatch("#[0-9a-f]{6}", name):
+        return name
+    if re.fullmatch("[0-9]{1,3}", name) and int(name) < 256:
+        return int(name)
+    hint = suggestion(name, [*COLOR_NAMES, "default"], 'give a name, 0 to 255, or "#rrggbb"')
+    raise node.refusal(f"unknown colour {mention(node.value)}", hint)
+
+
+def _exit(node: Node) -> _Found:
+    if isinstance(node.value, dict):
+        yield ExitCheck("signal", values.signal_name(node.value["signal"])), node
+    else:
+        yield (
+            ExitCheck("running") if node.value == "running" else ExitCheck("code", node.value),
+            node,
+        )
+
+
+def _members(make: Callable[[Any, Any], Check]) -> Callable[[Node], _Found]:
+    return lambda node: ((make(name, item.data()), item) for name, item in node.value.items())
+
+
+def _events(node: Node) -> _Found:
+    yield EventsCheck(node.data()), node
+
+
+_TARGETS: dict[str, tuple[Callable[[Node], _Found], tuple[AdapterName, ...]]] = {
+    "screen": (lambda node: _text("screen", node), ANY_ADAPTER),
+    "rows": (_rows, ANY_ADAPTER),
+    "output": (lambda node: _text("output", node), TERMINAL),
+    "title": (lambda node: _text("title", node), TERMINAL),
+    "files": (_files, ANY_ADAPTER),
+    "cursor": (_cursor, ANY_ADAPTER),
+    "styles": (_styles, TERMINAL),
+    "exit": (_exit, ANY_ADAPTER),
+    "terminal": (_members(TerminalCheck), TERMINAL),
+    "state": (_members(StateCheck), COOPERATING),
+    "events": (_events, COOPERATING),
+    "ui": (_members(UiCheck), COOPERATING),
+}

@@ -1,0 +1,69 @@
+"""The `explore` section of a scenario."""
+
+from termverify.launch import Launch
+from termverify.scenario import values
+from termverify.scenario.expectations import checks_of
+from termverify.scenario.keys import parse_key
+from termverify.scenario.launching import import_name, read_command
+from termverify.scenario.model import Action, Exploration, Step
+from termverify.scenario.nodes import Node
+from termverify.scenario.steps import StepReader
+from termverify.scenario.variables import unbind
+from termverify.transcript.observation import Json
+
+_DEFAULT_ALPHABET = "ab1 é界"
+
+
+def read_exploration(
+    node: Node, launch: Launch, reader: StepReader, prefix: list[Json]
+) -> Exploration:
+    members = node.value
+    found = Exploration(
+        node.key().source(),
+        tuple(prefix),
+        keys=tuple(map(parse_key, node.each("keys"))),
+        sizes=_sizes(members["sizes"]) if "sizes" in members else None,
+        actions=tuple(_action(item, launch, reader) for item in node.each("actions")),
+        invariants=tuple(_invariant(item, launch) for item in node.each("invariants")),
+        properties=tuple(item.value for item in node.each("properties")),
+        against=_against(members["against"], launch) if "against" in members else None,
+        model=import_name(members["model"], "module:Class") if "model" in members else None,
+    )
+    found = found._replace(
+        **{name: node.get(name) for name in ("runs", "length") if name in members}
+    )
+    if "allow_exit" in members:
+        found = found._replace(allow_exit=tuple(item.value for item in node.each("allow_exit")))
+    if text := members.get("text"):
+        alphabet = text.value.get("alphabet")
+        if alphabet and not alphabet.value:
+            raise alphabet.refusal("the alphabet is empty", "name the characters to type")
+        found = found._replace(
+            alphabet=values.early(alphabet, launch.folder) if alphabet else _DEFAULT_ALPHABET,
+            max_length=text.get("max_length", found.max_length),
+        )
+    return found
+
+
+def _sizes(node: Node) -> tuple[tuple[int, int], tuple[int, int]]:
+    least, most = values.size(node.value["from"]), values.size(node.value["to"])
+    if least[0] > most[0] or least[1] > most[1]:
+        raise node.refusal("`from` is larger than `to`", "swap them")
+    return least, most
+
+
+def _action(node: Node, launch: Launch, reader: StepReader) -> Action:
+    when = checks_of(node.value["when"], launch.adapter) if "when" in node.value else ()
+    steps, written = reader.read(node.get("steps"))
+    return Action(when, tuple(steps), tuple(written))
+
+
+def _invariant(node: Node, launch: Launch) -> Action:
+    step = Step("expect", node.source(), checks=checks_of(node, launch.adapter), late=True)
+    return Action((), (step,), ({"expect": unbind(node.data())},))
+
+
+def _against(node: Node, launch: Launch) -> tuple[str, ...]:
+    if launch.adapter == "direct":
+        return (import_name(node.items()[0], "module:factory"),)
+    return read_command(node, launch.folder)

@@ -1,0 +1,84 @@
+"""A scenario that has been validated, with its defaults, macros and matrix applied."""
+
+from typing import Literal, NamedTuple
+
+from termverify.checks.check import Check
+from termverify.errors import Source
+from termverify.launch import Launch
+from termverify.transcript.inputs import Input, MouseButton
+from termverify.transcript.observation import Json
+
+
+class Pointing(NamedTuple):
+    """A mouse input whose cell is known only once the screen is."""
+
+    action: Literal["press", "release", "scroll"]
+    text: str | None = None
+    row: int = 1
+    """From 1, or from -1 at the bottom."""
+    column: int = 1
+    button: MouseButton | None = None
+    delta: int = 0
+
+
+class Expected(NamedTuple):
+    check: Check
+    source: Source
+
+
+class Step(NamedTuple):
+    """Inputs to send, or else checks to wait for."""
+
+    action: str
+    source: Source
+    inputs: tuple[Input | Pointing, ...] = ()
+    checks: tuple[Expected, ...] = ()
+    label: str = ""
+    timeout: float | None = None
+    late: bool = False
+    """It may name the root or a captured value."""
+
+
+class Action(NamedTuple):
+    when: tuple[Expected, ...]
+    steps: tuple[Step, ...]
+    written: tuple[Json, ...]
+    """The steps as data for a scenario file."""
+
+
+class Exploration(NamedTuple):
+    source: Source
+    prefix: tuple[Json, ...]
+    """The scenario's steps as data for a scenario file."""
+    keys: tuple[Input, ...] = ()
+    alphabet: str | None = None
+    max_length: int = 5
+    sizes: tuple[tuple[int, int], tuple[int, int]] | None = None
+    actions: tuple[Action, ...] = ()
+    invariants: tuple[Action, ...] = ()
+    """Each is one `expect` step."""
+    properties: tuple[str, ...] = ()
+    allow_exit: tuple[int, ...] = (0,)
+    runs: int = 24
+    length: int = 48
+    against: tuple[str, ...] | None = None
+    model: str | None = None
+
+
+class Scenario(NamedTuple):
+    name: str
+    file: str
+    line: int
+    text: str
+    """Its YAML, from `line` on."""
+    launch: Launch
+    launch_source: Source
+    steps: tuple[Step, ...]
+    tags: tuple[str, ...] = ()
+    masks: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    skip: str = ""
+    expect_failure: str = ""
+    only_on: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    exploration: Exploration | None = None

@@ -1,0 +1,83 @@
+"""YAML values that remember where they were written."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from termverify.errors import InvalidFileError, Problem, Source, refusal
+from termverify.transcript.observation import Json
+
+
+class File(NamedTuple):
+    path: str
+    lines: list[str]
+
+    def source(self, line: int, column: int, length: int = 1) -> Source:
+        """Take a position that counts from 0, as the parser's do."""
+        text = self.lines[line] if line < len(self.lines) else ""
+        return Source(
+            self.path, line + 1, column + 1, max(1, min(length, len(text) - column)), text
+        )
+
+
+class Place(NamedTuple):
+    file: File
+    line: int
+    column: int
+    length: int
+
+
+class Node(NamedTuple):
+    value: Any
+    """A scalar, a list of nodes, or a dict of names to nodes. Scalars are text until validated."""
+    place: Place
+    style: Literal["plain", "quoted", "block", "flow"] = "plain"
+    key_place: Place | None = None
+
+    def source(self) -> Source:
+        file, line, column, length = self.place
+        return file.source(line, column, length)
+
+    def key(self) -> "Node":
+        """Return this node placed at its key, for errors about the key."""
+        return self._replace(place=self.key_place or self.place)
+
+    def problem(self, message: str, hint: str = "") -> Problem:
+        return Problem(self.source(), message, hint)
+
+    def refusal(self, message: str, hint: str = "") -> InvalidFileError:
+        return refusal(self.source(), message, hint)
+
+    def items(self) -> list["Node"]:
+        """Return a list's nodes; a single value stands for a list of one."""
+        return self.value if isinstance(self.value, list) else [self]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Return the value of a member of a mapping."""
+        member = self.value.get(name)
+        return default if member is None else member.value
+
+    def each(self, name: str) -> list["Node"]:
+        """Return the items of a member of a mapping; none if it is not there."""
+        return self.value[name].items() if name in self.value else []
+
+    def data(self) -> Json:
+        if isinstance(self.value, dict):
+            return {name: member.data() for name, member in self.value.items()}
+        if isinstance(self.value, list):
+            return [item.data() for item in self.value]
+        return self.value
+
+
+def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """Return a hint that names the nearest known word, or else lists them."""
+    from difflib import get_close_matches
+
+    spelled = {name.lower(): name for name in known}
+    if near := get_close_matches(word.lower()[:100], spelled, n=1):
+        return f"did you mean {spelled[near[0]]}?"
+    return otherwise or ("choose from " + ", ".join(spelled.values()) if spelled else "")
+
+
+def mention(text: str) -> str:
+    """Quote text in a message, if it is short enough. Part of it might be part of a secret."""
+    return f'"{text}"' if len(text) <= 60 and "\n" not in text else "this text"

@@ -1,0 +1,175 @@
+"""A file's text turned into nodes.
+
+The nodes are composed here from PyYAML's events: its own composer recurses without a limit, and
+keeps neither repeated keys nor the size of what an alias stands for.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from termverify.errors import InvalidFileError, Problem, refusal
+from termverify.scenario import limits
+from termverify.scenario.nodes import File, Node, Place
+from termverify.storage import read_text
+
+_QUOTE_IT = "put the text in quotes"
+_HINTS = {
+    "mapping values are not allowed": "put text that holds `: ` in quotes, or check the indentation",
+    "cannot start any token": "put the text in quotes, and indent with spaces, not tabs",
+    "tab character": "indent with spaces, not tabs",
+    "escape character": "in double quotes a backslash must be doubled; single quotes keep it",
+    "hexdecimal number": "in double quotes a backslash must be doubled; single quotes keep it",
+    "block scalar": "text that starts with > or | needs quotes",
+    "flow": "inside [ ] and { }, put text that holds , : { } [ ] or ${{ }} in quotes",
+    "quoted scalar": "close the quotes",
+}
+_UNPRINTABLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
+_PLAIN_TAGS = (None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
+
+
+class Document(NamedTuple):
+    root: Node
+    size: int
+    """Its nodes, with aliases written out."""
+    lines: range
+
+
+def read_documents(path: str, problems: list[Problem]) -> list[Document]:
+    """Return a file's documents, less the empty ones. Raises if the rest cannot be made out."""
+    text = read_text(path, limits.FILE_BYTES)
+    file = File(path, text.split("\n"))
+    parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        return list(_Composer(file, parser(text), problems).documents())
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(file, error) from None
+    except yaml.YAMLError:
+        raise _character_error(file, text) from None
+
+
+class _Composer:
+    def __init__(self, file: File, parser: Any, problems: list[Problem]) -> None:
+        self._file = file
+        self._next = parser.get_event
+        self._problems = problems
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._count = self._most = self._deepest = 0
+
+    def documents(self) -> Iterator[Document]:
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.DocumentStartEvent):
+                self._anchors = {}
+                before = self._count
+                self._most = min(before + limits.DOCUMENT_NODES, limits.FILE_NODES)
+                root = self._node(self._next(), 1)
+                end = self._next().start_mark
+                if root.value not in ("", "null", "~"):
+                    lines = range(root.place.line, end.line + bool(end.column))
+                    yield Document(root, self._count - before, lines)
+
+    def _node(self, event: Any, depth: int, key: Place | None = None) -> Node:
+        start, end = event.start_mark, event.end_mark
+        length = end.column - start.column if end.line == start.line else limits.FILE_BYTES
+        place = Place(self._file, start.line, start.column, length)
+        kind = type(event)
+        if kind is yaml.AliasEvent:
+            return self._alias(event.anchor, Node("", place, "plain", key), depth)
+        before, deepest = self._count, self._deepest
+        self._deepest = depth
+        self._grow(1, depth, place)
+        if event.tag not in _PLAIN_TAGS:
+            self._report(Node("", place).problem("YAML takes a leading ! for a tag", _QUOTE_IT))
+        if kind is yaml.ScalarEvent:
+            quoted = "block" if event.style in ("|", ">") else "quoted"
+            node = Node(event.value, place, quoted if event.style or event.tag else "plain", key)
+        else:
+            read = self._mapping if kind is yaml.MappingStartEvent else self._sequence
+            place = Place(self._file, start.line, start.column, limits.FILE_BYTES)
+            node = Node(read(depth + 1), place, "flow" if event.flow_style else "block", key)
+        if event.anchor:
+            self._anchors[event.anchor] = (node, self._count - before, self._deepest - depth)
+        self._deepest = max(deepest, self._deepest)
+        return node
+
+    def _alias(self, name: str, alias: Node, depth: int) -> Node:
+        if name not in self._anchors:
+            raise alias.refusal(
+                f"no finished anchor &{name} stands before this alias",
+                "text that starts with * needs quotes",
+            )
+        node, size, height = self._anchors[name]
+        self._grow(size, depth + height, alias.place)
+        self._deepest = max(self._deepest, depth + height)
+        return node._replace(key_place=alias.key_place)
+
+    def _sequence(self, depth: int) -> list[Node]:
+        items = []
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            items.append(self._node(event, depth))
+        return items
+
+    def _mapping(self, depth: int) -> dict[str, Node]:
+        members: dict[str, Node] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key = self._node(event, depth)
+            value = self._node(self._next(), depth, key.place)
+            if not isinstance(key.value, str):
+                self._report(key.problem("a key must be text", "text in { } or [ ] needs quotes"))
+            elif key.value in members:
+                first = members[key.value].key().source().line
+                hint = "keep one; to give several values, make a list"
+                self._report(key.problem(f"{key.value} is repeated from line {first}", hint))
+            else:
+                members[key.value] = value
+        return self._merged(members) if "<<" in members else members
+
+    def _merged(self, members: dict[str, Node]) -> dict[str, Node]:
+        for source in members.pop("<<").items():
+            if isinstance(source.value, dict):
+                members = source.value | members
+            else:
+                self._report(source.problem("<< merges mappings only", "write `<<: *anchor`"))
+        return members
+
+    def _grow(self, nodes: int, depth: int, place: Place) -> None:
+        self._count += nodes
+        if depth > limits.NESTING:
+            raise Node("", place).refusal(f"nesting is deeper than the limit of {limits.NESTING}")
+        if self._count > self._most:
+            raise Node("", place).refusal(
+                f"there are more YAML nodes, with aliases written out, than the limit of "
+                f"{limits.DOCUMENT_NODES:,} for a scenario or {limits.FILE_NODES:,} for a file",
+                "split the file",
+            )
+
+    def _report(self, problem: Problem) -> None:
+        self._problems.append(problem)
+        if len(self._problems) >= limits.PROBLEMS_PER_FILE:
+            raise InvalidFileError([])
+
+
+def _syntax_error(file: File, error: yaml.MarkedYAMLError) -> InvalidFileError:
+    unclosed = "end of stream" in str(error.problem) or "expected ':'" in str(error.problem)
+    mark = (error.context_mark if unclosed else None) or error.problem_mark
+    message = ", ".join(part for part in (error.context, error.problem) if part)
+    hint = next(
+        (hint for words, hint in _HINTS.items() if words in message),
+        "check the indentation, and put text that starts with a special character in quotes",
+    )
+    source = file.source(mark.line, mark.column) if mark else file.source(0, 0)
+    return refusal(source, f"this is not valid YAML: {message}", hint)
+
+
+def _character_error(file: File, text: str) -> InvalidFileError:
+    match = re.search(_UNPRINTABLE, text)
+    index = match.start() if match else 0
+    source = file.source(text.count("\n", 0, index), index - text.rfind("\n", 0, index) - 1)
+    code = ord(text[index])
+    return refusal(
+        source,
+        f"YAML does not allow the character U+{code:04X}",
+        f"in double quotes, write \\u{code:04x}; if the file has another encoding, save it as UTF-8",
+    )

@@ -1,0 +1,214 @@
+"""Checks nodes against the JSON Schema, and gives each scalar the type that its place has there.
+
+A general validator needs typed values first, knows no positions, and takes longer to import than a
+scenario takes to run. This one reads the few keywords that the schema uses; a test holds it to the
+verdicts of `jsonschema`.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from termverify.errors import InvalidFileError, Problem
+from termverify.resources import schema
+from termverify.scenario import limits
+from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.scenario.variables import Scope, unbind
+
+Schema = dict[str, Any]
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
+_JSON_SCALAR = re.compile(
+    r"true|false|null|-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
+)
+_SHAPES = {dict: "object", list: "array"}
+_REFUSED = object()
+
+
+def definition(name: str) -> Schema:
+    found: Schema = schema("scenario")["$defs"][name]
+    return found
+
+
+def validate(node: Node, against: Schema, scope: Scope | None) -> Node:
+    """Return `node` with variables replaced and scalars typed, or raise with all that is wrong.
+
+    Lists of steps stay as written: each step is validated when its variables are known.
+    Without a scope, scalars that hold a variable are let through.
+    """
+    walk = _Walk(scope)
+    typed = walk.node(node, against)
+    if walk.problems:
+        raise InvalidFileError(walk.problems)
+    return typed
+
+
+class _Walk:
+    def __init__(self, scope: Scope | None) -> None:
+        self._scope = scope
+        self.problems: list[Problem] = []
+
+    def node(self, node: Node, against: Schema) -> Node:
+        options = _options(against)
+        shape = _SHAPES.get(type(node.value))
+        if shape is None:
+            return self._scalar(node, against, options)
+        for option in options:
+            if option.get("type", shape) == shape and "enum" not in option:
+                return (
+                    self._mapping(node, option) if shape == "object" else self._list(node, option)
+                )
+        hint = _shape_hint(node, options)
+        what = "a mapping" if shape == "object" else "a list"
+        return self._refuse(node, f"expected {_wanted(against)}, not {what}", hint)
+
+    def _scalar(self, node: Node, against: Schema, options: list[Schema]) -> Node:
+        if "${{" in node.value:
+            if self._scope is None:
+                return node
+            try:
+                node = self._scope.expand(node)
+            except InvalidFileError as error:
+                self.problems += error.problems
+                return node
+        for option in options:
+            value = _typed(node, option)
+            if value is not _REFUSED:
+                return node if value is node.value else node._replace(value=value)
+        words = [word for option in options for word in option.get("enum", ()) if word is not True]
+        found = mention(unbind(node.value)) if node.value else "nothing"
+        hint = suggestion(node.value, map(str, words)) or _example(against)
+        return self._refuse(node, f"expected {_wanted(against)}, not {found}", hint)
+
+    def _list(self, node: Node, against: Schema) -> Node:
+        if len(node.value) < against.get("minItems", 0):
+            return self._refuse(node, "this list is empty", "fill it in, or remove it")
+        if against is definition("steps"):
+            return node
+        items = [self.node(item, against.get("items", against)) for item in node.value]
+        return Node(items, node.place, node.style, node.key_place)
+
+    def _mapping(self, node: Node, against: Schema) -> Node:
+        members = {}
+        for name, member in node.value.items():
+            if "properties" not in against:
+                name = self._free_name(name, member, against, members)
+                members[name] = self.node(member, against.get("additionalProperties", against))
+            elif name in against["properties"]:
+                members[name] = self.node(member, against["properties"][name])
+            elif not any(re.search(free, name) for free in against.get("patternProperties", ())):
+                hint = _unknown_key_hint(name, member, node, against)
+                self._refuse(member.key(), f"unknown key {mention(name)}", hint)
+        for name in against.get("required", ()):
+            if name not in members and len(members) == len(node.value):
+                self._refuse(
+                    node, f"{name} is missing", _example(against["properties"][name], name)
+                )
+        if len(node.value) < against.get("minProperties", 0):
+            self._refuse(node, "this mapping is empty", "fill it in, or remove it")
+        return Node(members, node.place, node.style, node.key_place)
+
+    def _free_name(self, name: str, member: Node, against: Schema, taken: dict[str, Node]) -> str:
+        key = Node(name, member.key_place or member.place, "quoted")
+        names = against.get("propertyNames") or definition("text")
+        name = self._scalar(key, names, [{"type": "string", **names}]).value
+        if name in taken:
+            self._refuse(key, f"{unbind(name)} is repeated once variables are replaced", "keep one")
+        return name
+
+    def _refuse(self, node: Node, message: str, hint: str) -> Node:
+        self.problems.append(node.problem(message, hint))
+        if len(self.problems) >= limits.PROBLEMS_PER_FILE:
+            raise InvalidFileError(self.problems)
+        return node
+
+
+def _options(against: Schema) -> list[Schema]:
+    """Return the alternatives that a schema allows, with references followed."""
+    if "$ref" in against:
+        return _options_of_definition(against["$ref"])
+    if "anyOf" in against:
+        return [option for part in against["anyOf"] for option in _options(part)]
+    return [against]
+
+
+@cache
+def _options_of_definition(reference: str) -> list[Schema]:
+    name = reference.rpartition("/")[2]
+    # That alternative is for editors, which see a scalar before its variables are replaced.
+    return [] if name == "reference" else _options(definition(name))
+
+
+def _typed(node: Node, option: Schema) -> object:
+    text = node.value
+    kind = option.get("type", "string" if "enum" in option else "any")
+    value: Any = _REFUSED
+    if kind == "string" or (isinstance(kind, list) and "string" in kind):
+        value = text if "pattern" not in option or re.search(option["pattern"], text) else value
+    elif kind == "boolean":
+        value = _BOOLEANS.get(text.lower(), value)
+    elif kind == "integer" and _INTEGER.fullmatch(text):
+        number = int(text)
+        if option.get("minimum", number) <= number <= option.get("maximum", number):
+            value = number
+    elif kind == "null" and node.style == "plain" and text in ("null", "~"):
+        value = None
+    elif kind == "any":
+        value = _json_scalar(node)
+    return value if value in option.get("enum", (value,)) else _REFUSED
+
+
+def _json_scalar(node: Node) -> object:
+    if node.style != "plain":
+        return node.value
+    if node.value in ("", "~"):
+        return None
+    text = node.value.lower() if node.value in ("True", "False") else node.value
+    return json.loads(text) if _JSON_SCALAR.fullmatch(text) else text
+
+
+def _wanted(against: Schema) -> str:
+    return " or ".join(dict.fromkeys(_descriptions(against)))
+
+
+def _descriptions(against: Schema) -> Iterator[str]:
+    if "title" in against:
+        yield against["title"]
+    elif "$ref" in against:
+        if _options(against):
+            yield from _descriptions(definition(against["$ref"].rpartition("/")[2]))
+    elif "anyOf" in against:
+        for part in against["anyOf"]:
+            yield from _descriptions(part)
+    elif "enum" in against:
+        yield from against["enum"]
+    else:
+        yield "a mapping" if against.get("type") == "object" else "a list"
+
+
+def _example(against: Schema, name: str = "") -> str:
+    if "examples" not in against:
+        return ""
+    example = json.dumps(against["examples"][0], ensure_ascii=False)
+    return f"for example, {name}: {example}" if name else f"for example, {example}"
+
+
+def _shape_hint(node: Node, options: list[Schema]) -> str:
+    if any(option is definition("text") for option in options):
+        return "put text that starts with [ or {, or that holds `: `, in quotes"
+    return "start each item with `- `" if isinstance(node.value, dict) else "remove the `- `"
+
+
+def _unknown_key_hint(name: str, member: Node, parent: Node, against: Schema) -> str:
+    if parent.style == "flow" and member.value == "" and member.style == "plain":
+        return "inside { }, a comma ends the text: put the text in quotes"
+    if name in ("sleep", "wait", "delay", "pause"):
+        return "there are no sleeps: `expect` waits for what should happen"
+    if (
+        name in _options(definition("textTarget"))[-1]["properties"]
+        and "screen" in against["properties"]
+    ):
+        return f"name a target first, as in `screen: {{{name}: …}}`"
+    return suggestion(name, against["properties"])

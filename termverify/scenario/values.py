@@ -1,0 +1,101 @@
+"""The scalars that have a grammar of their own."""
+
+import os
+import posixpath
+import re
+
+from termverify.checks.patterns import fault_in
+from termverify.scenario import limits
+from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.scenario.variables import as_pattern, bind, is_late, late, unbind
+
+_DURATION = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+) ?(ms|s|m|h|d)?")
+_SECONDS = {"ms": 0.001, "s": 1, None: 1, "m": 60, "h": 3600, "d": 86400}
+_SIGNALS = (
+    *("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2"),
+    *("PIPE", "ALRM", "TERM", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU"),
+    *("XFSZ", "VTALRM", "PROF", "WINCH", "IO", "SYS", "PWR", "INFO"),
+)
+_PORTABLE_SIGNAL_NUMBERS = {"1": "HUP", "2": "INT", "3": "QUIT", "9": "KILL", "15": "TERM"}
+
+
+def seconds(text: str) -> float | None:
+    match = _DURATION.fullmatch(text.strip())
+    return float(match[1]) * _SECONDS[match[2]] if match else None
+
+
+def waiting_time(node: Node, may_be_zero: bool = False) -> float:
+    value = seconds(node.value) or 0.0
+    if value > limits.WAIT_SECONDS or not (value or may_be_zero):
+        hint = "a bare number is seconds; write 500ms for milliseconds"
+        raise node.refusal("this must be more than 0 and at most the limit of 24h", hint)
+    return value
+
+
+def size(node: Node) -> tuple[int, int]:
+    columns, rows = map(int, re.findall("[0-9]+", node.value))
+    if max(columns, rows) > limits.TERMINAL_SIDE:
+        side = limits.TERMINAL_SIDE
+        raise node.refusal(f"the terminal is larger than the limit of {side}x{side}")
+    return columns, rows
+
+
+def text(node: Node) -> str:
+    """Return text that may be empty, if it was written as "" and not left empty by accident."""
+    if not node.value and node.style != "quoted":
+        hint = 'text that starts with >, | or # needs quotes; for empty text write ""'
+        raise (node if node.style == "block" else node.key()).refusal("there is no text here", hint)
+    return str(node.value)
+
+
+def sought_text(node: Node) -> str:
+    """Return text to look for."""
+    if not text(node).strip("\n "):
+        hint = 'name some text; `equals: ""` checks that there is none'
+        raise node.refusal("an empty expectation checks nothing", hint)
+    return str(node.value)
+
+
+def pattern(node: Node) -> str:
+    written = as_pattern(node.value if node.value.strip(" ") != node.value else sought_text(node))
+    if fault := fault_in(unbind(written) if is_late(written) else written):
+        hint = "put a \\ before a character that should stand for itself"
+        raise node.refusal(f"this is not a regular expression: {fault}", hint)
+    return written
+
+
+def word(node: Node) -> str:
+    """Return text that the operating system will be handed."""
+    if "\0" in node.value:
+        raise node.refusal("this cannot hold a NUL character")
+    return str(node.value)
+
+
+def early(node: Node, folder: str) -> str:
+    """Return text that is needed before the run has a root."""
+    value = bind(word(node), {"here": folder})
+    if is_late(value):
+        raise node.refusal(f"{unbind(value)} is not known before the run starts")
+    return value
+
+
+def host_path(node: Node, folder: str) -> str:
+    text(node)
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(early(node, folder))))
+
+
+def path_in_root(written: str, node: Node) -> str:
+    path = word(node._replace(value=written)).removeprefix(late("root").text + "/")
+    parts = posixpath.normpath(path.replace("\\", "/")).split("/")
+    if parts[0] in ("", ".", "..", late("here").text) or re.match("[A-Za-z]:[/\\\\]", path):
+        hint = "give a path inside the run's folder, such as data/notes.txt"
+        raise node.key().refusal(f"{mention(unbind(written))} is not a path inside the root", hint)
+    return posixpath.normpath(path) + "/" * path.endswith("/")
+
+
+def signal_name(node: Node) -> str:
+    name = _PORTABLE_SIGNAL_NUMBERS.get(node.value, node.value.upper().removeprefix("SIG"))
+    if name not in _SIGNALS:
+        hint = suggestion(name, _SIGNALS, "give its name, such as TERM")
+        raise node.refusal(f"unknown signal {mention(unbind(node.value))}", hint)
+    return f"SIG{name}"

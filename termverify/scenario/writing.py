@@ -1,0 +1,55 @@
+"""Scenarios written out as YAML that people can read and edit."""
+
+import re
+import sys
+
+import yaml
+
+from termverify.transcript.observation import Json
+
+_LONGEST_FLOW = 72
+
+
+def to_yaml(scenario: dict[str, Json]) -> str:
+    """Take data that is ready for a file: its text must already have been through `unbind`."""
+    return "".join(_member(name, value, "") for name, value in scenario.items())
+
+
+def _member(name: str, value: Json, indent: str) -> str:
+    head = f"{indent}{_inline(name)}:"
+    if isinstance(value, str) and re.fullmatch(r"\S[^\n]*\n.*(?<=\S\n)", value, re.DOTALL):
+        lines = value.split("\n")[:-1]
+        if all(line.isprintable() and line == line.rstrip() for line in lines):
+            return f"{head} |\n" + "".join(f"{indent}  {line}".rstrip() + "\n" for line in lines)
+    short = len(_inline(value)) + len(head) <= _LONGEST_FLOW and name not in ("steps", "files")
+    if short or not value or not isinstance(value, dict | list):
+        return f"{head} {_inline(value)}\n"
+    if isinstance(value, list):
+        return f"{head}\n" + "".join(_item(item, indent + "  ") for item in value)
+    return f"{head}\n" + "".join(_member(*member, indent + "  ") for member in value.items())
+
+
+def _item(value: Json, indent: str) -> str:
+    if not isinstance(value, dict) or not value:
+        return f"{indent}- {_inline(value)}\n"
+    members = "".join(_member(*member, indent + "  ") for member in value.items())
+    return f"{indent}- {members[len(indent) + 2 :]}"
+
+
+def _inline(value: Json) -> str:
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{_flow(name)}: {_flow(item)}" for name, item in value.items()) + "}"
+        )
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    style = '"' if isinstance(value, str) and not value.isprintable() else None
+    text = yaml.safe_dump(value, default_style=style, allow_unicode=True, width=sys.maxsize)
+    return text.removesuffix("\n...\n").rstrip("\n")
+
+
+def _flow(value: Json) -> str:
+    text = _inline(value)
+    if isinstance(value, str) and text == value and re.search(r"[][{},?:]", text):
+        return "'" + text.replace("'", "''") + "'"
+    return text

@@ -1,0 +1,101 @@
+"""Many scenarios, run side by side."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from termverify.scenario.model import Scenario
+from termverify.verdict.outcomes import errored, of_repeats
+from termverify.verdict.results import Result, Suite, fails
+from termverify.workflows.options import Answer, Options
+from termverify.workflows.workers.pool import Pool
+from termverify.workflows.workers.worker import Job
+
+RUN = "termverify.workflows.execution.execute"
+_MOST_SCENARIOS_TO_FORK_WITH = 500
+_SLACK_SECONDS = 60
+
+
+class Manner(NamedTuple):
+    repeat: int = 1
+    fail_fast: bool = False
+    strict: bool = False
+
+
+class SuiteRun:
+    def __init__(self, scenarios: Sequence[Scenario], options: Options, manner: Manner) -> None:
+        self._scenarios = scenarios
+        self._options = options
+        self._manner = manner
+        self._results: dict[int, Result] = {}
+        self._notes: list[str] = []
+
+    def run(self, pool: Pool, show: Callable[[Result], None], function: str = RUN) -> Suite:
+        """Run until done, interrupted or failed fast; then every worker has ended."""
+        began = time.monotonic()
+        interrupted = False
+        # Each fork of a worker, and so each run, would pay for the memory of a large suite.
+        pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
+        try:
+            for index, result in self._finished(pool, function):
+                self._results[index] = result
+                show(result)
+                if self._manner.fail_fast and self.went_wrong(result):
+                    break
+            pool.close()
+        except KeyboardInterrupt:
+            interrupted = True
+            pool.close()
+        return Suite(
+            tuple(result for _, result in sorted(self._results.items())),
+            round((time.monotonic() - began) * 1000),
+            self._manner.strict,
+            interrupted,
+            len(self._scenarios) - len(self._results),
+            tuple(dict.fromkeys(self._notes)),
+        )
+
+    def outcomes(self) -> Iterator[tuple[Scenario, bool]]:
+        for index, result in self._results.items():
+            yield self._scenarios[index], self.went_wrong(result)
+
+    def went_wrong(self, result: Result) -> bool:
+        return fails(result, self._manner.strict) or result.status in ("error", "unsupported")
+
+    def _finished(self, pool: Pool, function: str) -> Iterator[tuple[int, Result]]:
+        repeat = self._manner.repeat
+        jobs = (
+            job_for(scenario, self._options, function)
+            for scenario in self._scenarios
+            for _ in range(repeat)
+        )
+        repeats: dict[int, list[Result]] = defaultdict(list)
+        for number, reply in pool.run(jobs):
+            index = number // repeat
+            answer = answer_from(reply, self._scenarios[index], self._options)
+            self._notes += answer.notes
+            repeats[index].append(answer.result)
+            if len(repeats[index]) == repeat:
+                yield index, of_repeats(repeats.pop(index))
+
+
+def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
+    launch = options.applied_to(scenario).launch
+    waits = sum(
+        (step.timeout or launch.timeout) * (len(step.inputs) + 1) for step in scenario.steps
+    )
+    setup = len(launch.setup) * max(launch.timeout, _SLACK_SECONDS)
+    # Every wait has its own deadline. This is for what no deadline can reach, such as native code
+    # in a direct application, so it is generous.
+    seconds = 4 * (waits + launch.timeout + setup) + 4 * len(scenario.steps) * launch.horizon
+    return Job(function, (scenario, options), seconds + _SLACK_SECONDS)
+
+
+def answer_from(reply: Any, scenario: Scenario, options: Options) -> Answer:
+    if isinstance(reply, Answer):
+        return reply
+    from termverify.verdict.secrecy import hidden_result
+
+    result = errored(scenario, str(reply))._replace(again=options.again(scenario))
+    return Answer(hidden_result(result, scenario.secrets))

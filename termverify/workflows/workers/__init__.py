@@ -1,0 +1,1 @@
+"""Worker processes: ptyprocess forks, so runs go side by side in processes, never in threads."""
