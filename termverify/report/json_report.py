@@ -5,7 +5,7 @@ from typing import Any
 
 from termverify.errors import Source
 from termverify.report.cells import DEFAULT_STYLE, spans_of
-from termverify.report.wording import tally
+from termverify.report.wording import outcome, tally
 from termverify.transcript.observation import Frame, Span
 from termverify.verdict.results import Failure, Result, Screenshot, Suite, exit_status
 
@@ -22,7 +22,7 @@ def render(suite: Suite, templates: str | None) -> str:
         **suite._asdict(),
     }
     del head["results"]
-    scenarios = ",\n".join(_dump(_scenario(result)) for result in suite.results)
+    scenarios = ",\n".join(_dump(_scenario(result, suite.strict)) for result in suite.results)
     return f'{_dump(head)[:-1]},"scenarios":[\n{scenarios}\n]}}\n'
 
 
@@ -32,12 +32,13 @@ def _dump(value: Object) -> str:
     return text.encode("utf-8", "backslashreplace").decode("utf-8")
 
 
-def _scenario(result: Result) -> Object:
+def _scenario(result: Result, strict: bool) -> Object:
     steps, previous = [], None
     for step in result.steps:
         steps.append(step._asdict() | {"screen": _screen(step.screen, previous)})
         previous = step.screen.frame if step.screen else previous
     return result._asdict() | {
+        "outcome": outcome(result, strict),
         "failures": [_failure(failure) for failure in result.failures],
         "warnings": [warning.message for warning in result.warnings],
         "warning_sources": [_source(warning.source) for warning in result.warnings],

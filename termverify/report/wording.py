@@ -88,17 +88,19 @@ def is_unenforced(receipt: Receipt) -> bool:
     return (
         receipt.constraint in ("filesystem", "network")
         and receipt.tier == "delivered"
-        and receipt.effective not in ("allow", "host")
+        and receipt.effective.partition(",")[0] not in ("allow", "host")
     )
 
 
 def remarks(suite: Suite) -> list[str]:
     """Return what is said once for a whole run: boundaries that did not bind, and its notes."""
-    affected: dict[str, list[Receipt]] = {}
+    affected: dict[str, list[str]] = {}
     for result in suite.results:
         for receipt in filter(is_unenforced, result.receipts):
-            affected.setdefault(receipt.constraint, []).append(receipt)
+            reason = receipt.mechanism.removeprefix("not enforced: ")
+            affected.setdefault(receipt.constraint, []).append(reason)
     return [
-        f"{constraint} not enforced in {count(len(receipts), 'scenario')}: {receipts[0].mechanism}"
-        for constraint, receipts in affected.items()
+        f"{constraint} not enforced in {count(len(reasons), 'scenario')}: {reasons[0]}"
+        + (" (and other reasons, which the receipts give)" if len(set(reasons)) > 1 else "")
+        for constraint, reasons in affected.items()
     ] + list(suite.notes)

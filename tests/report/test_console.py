@@ -105,13 +105,13 @@ def test_strict_fails_skips_and_warnings(warned, skipped):
         ("network", "delivered", "deny", 1),
         ("filesystem", "delivered", "sandbox", 1),
         ("network", "delivered", "allow", 0),
-        ("filesystem", "delivered", "host", 0),
+        ("filesystem", "delivered", "host, overridden by HOME", 0),
         ("network", "os", "deny", 0),
         ("seed", "delivered", "0", 0),
     ],
 )
 def test_a_boundary_that_does_not_bind_is_named_once(passed, constraint, tier, value, times):
-    result = passed._replace(receipts=(Receipt(constraint, tier, value, "a variable"),))
+    result = passed._replace(receipts=(Receipt(constraint, tier, value, "not enforced: no way"),))
     assert printed(Suite((result,) * 3)).count("not enforced") == times
 
 

@@ -42,6 +42,12 @@ def test_scripts_find_plain_members(suite):
     assert failed["failures"][0]["screen"]["cursor"] == {"row": 24, "column": 6, "visible": True}
 
 
+def test_strict_shows_in_the_outcome(skipped):
+    document = json.loads(render("json", Suite((skipped,), strict=True)))
+    assert document["totals"] == {"failed": 1}
+    assert document["scenarios"][0].items() >= {"status": "skipped", "outcome": "failed"}.items()
+
+
 def test_any_run_of_screens_reads_back_equal(passed, screenshot, tmp_path):
     chance = random.Random(1)
     styles = [[], [Span(0, 1, Style(fg=0))], [Span(0, 9, Style(bg="#010203", dim=True))]]
