@@ -6,6 +6,7 @@ import platform
 import socket
 import struct
 import subprocess
+import sys
 
 import pytest
 from support import linux_only, needs, write
@@ -300,3 +301,13 @@ def test_the_parent_can_still_look_into_the_child(box):
         assert os.readlink(f"/proc/{child.pid}/fd/0").startswith("pipe:")
         for name in ("syscall", "mem"):
             os.close(os.open(f"/proc/{child.pid}/{name}", os.O_RDONLY))
+
+
+@needs_abi(1)
+def test_the_rules_never_take_the_place_of_a_closed_stdin():
+    code = """
+import os
+from termverify.sandbox import landlock
+os.close(0)
+print(landlock.Ruleset(1, writes=True).descriptor)"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) > 2
