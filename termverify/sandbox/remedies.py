@@ -79,4 +79,10 @@ def hints(constraints: Constraints, receipts: Iterable[Receipt], text: str) -> t
             "a confined program cannot gain privileges, as sudo does; "
             "`constraints: {filesystem: host, network: allow}` lets it"
         )
+    # A program that waits for the time to pass prints nothing that could be recognised.
+    if mechanisms.get("clock", "").startswith("libfaketime holds"):
+        found.append(
+            "`constraints: clock` holds the wall clock still; "
+            "a program that waits for it to move needs an `advance` step"
+        )
     return tuple(found)

@@ -45,6 +45,12 @@ def test_only_a_constraint_that_is_enforced_is_blamed(box):
     assert all(key in hints_after(box(), line) for key in ("writable", "name lookups", "sudo"))
 
 
+@linux_only
+@needs("faketime")
+def test_a_standing_clock_is_named_with_the_step_that_moves_it(box):
+    assert "`advance`" in hints_after(box(clock_ms=0), "true")
+
+
 @pytest.mark.parametrize(
     ("name", "effective", "remedy"),
     [
