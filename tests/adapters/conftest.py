@@ -9,7 +9,7 @@ from termverify.launch import Launch
 from termverify.sandbox.workspace import Workspace
 
 PEER = """
-import json, os, signal, subprocess, sys
+import json, os, signal, sys
 
 def send(kind, **payload):
     message = {"protocol": "termverify.control/v1", "kind": kind, "payload": payload}

@@ -4,6 +4,7 @@ import pytest
 from support import linux_only, posix_only
 
 from termverify.adapters.contract import INPUT_NOT_DELIVERED, Until
+from termverify.adapters.jsonl.adapter import JsonlAdapter
 from termverify.errors import InputError, RunError
 from termverify.launch import Constraints
 from termverify.transcript.inputs import (
@@ -29,8 +30,6 @@ ECHO = "ready()\nwhile True: send('observation', **seen(hear(), events=[{'type':
 
 @pytest.fixture
 def jsonl(opened, peer):
-    from termverify.adapters.jsonl.adapter import JsonlAdapter
-
     return lambda script, **more: opened(JsonlAdapter, peer(script, **more))
 
 
@@ -205,6 +204,7 @@ def test_input_to_a_subject_that_exits_without_reading_is_not_delivered(started)
 def test_closing_leaves_no_process_and_no_descriptor(started):
     before = os.listdir("/proc/self/fd")
     adapter = started("""
+        import subprocess
         ready(); hear()
         send("observation", **seen(subprocess.Popen(["sleep", "99"], start_new_session=True).pid))
         hear()

@@ -19,17 +19,15 @@ class Expired(BaseException):
 def call_within(seconds: float, function: Callable[[], T]) -> T:
     """Raise Expired inside `function` at the deadline, and here even if it was caught there."""
     seconds = min(max(seconds, 1e-6), _LONGEST_TIMER)
-    if sys.platform != "win32":
-        if threading.current_thread() is threading.main_thread():
-            return _Alarm().call(seconds, function)
-    return _call_watched(seconds, function)
+    return _Alarm().call(seconds, function)
 
 
 class _Alarm:
     _has_rung = False
 
     def call(self, seconds: float, function: Callable[[], T]) -> T:
-        assert sys.platform != "win32"
+        if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+            return _call_watched(seconds, function)
         tracer, handler = sys.gettrace(), signal.signal(signal.SIGALRM, self._ring)
         timer = signal.setitimer(signal.ITIMER_REAL, seconds, _SECONDS_BETWEEN_TRIES)
         try:

@@ -111,7 +111,7 @@ class JsonlAdapter:
         deadline, sent = time.monotonic() + until.timeout, as_sent(sent)
         try:
             outcome = Outcome(self._last) if sent == NOTHING else self._exchange(sent, deadline)
-            if not outcome.end and self._lacks_only_an_exit(until):
+            if not outcome.end and self._lacks_only_an_exit(until, deadline):
                 outcome = self._await_exit(deadline)
         except PeerError as error:
             outcome = Outcome(None, end=self._with_stderr(error.failed))
@@ -150,12 +150,13 @@ class JsonlAdapter:
         self._sandbox.advance(sent.delta_ms)
         return data
 
-    def _lacks_only_an_exit(self, until: Until) -> bool:
+    def _lacks_only_an_exit(self, until: Until, deadline: float) -> bool:
         """A subject may answer and then exit, and a step that expects this must not race it."""
         holds, last = until.holds, self._last
         if holds is None or holds(last):
             return False
-        return any(holds(last._replace(exit=Exit("code", code))) for code in range(256))
+        codes = (code for code in range(256) if time.monotonic() < deadline)
+        return any(holds(last._replace(exit=Exit("code", code))) for code in codes)
 
     def _await_exit(self, deadline: float) -> Outcome:
         try:

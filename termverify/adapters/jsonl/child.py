@@ -47,8 +47,8 @@ class Child(Protocol):
 
 def native_child() -> Child:
     """Make it before `setup` runs, so that what that leaves behind is ended too."""
-    if sys.platform == "win32":
-        raise RunError("the jsonl adapter does not run on Windows")
-    from termverify.adapters.jsonl.posix import PosixChild
+    if sys.platform != "win32":
+        from termverify.adapters.jsonl.posix import PosixChild
 
-    return PosixChild()
+        return PosixChild()
+    raise RunError("the jsonl adapter does not run on Windows")
