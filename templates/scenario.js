@@ -38,10 +38,11 @@ function detailBlock(text) {
 
 function failureCard(failure, isLast) {
   const value = (name) => failure[name] && make(`div.${name}`, make("h4", name), make("pre", failure[name]));
-  const context = [failure.after && `after ${failure.after}`, failure.activity].filter(Boolean);
+  const { label, after, activity } = failure;
+  const context = [label && `in “${label}”`, after && `after ${after}`, activity].filter(Boolean);
   return make(
     "section.card.failure",
-    make("p.message", failure.label && `${failure.label}: `, failure.message),
+    make("p.message", failure.message),
     failure.source?.text && sourceLine(failure.source),
     (failure.expected || failure.actual) && make("div.values", value("expected"), value("actual")),
     failure.detail && detailBlock(failure.detail),
@@ -94,6 +95,7 @@ function yamlLine(text, number) {
   const value = rest.startsWith("#") ? make("span.comment", rest) : rest;
   const line = make("div.line", make("span", lead, key && make("span.key", key), value));
   line.dataset.number = number;
+  line.style.setProperty("--hang", `${Math.min(lead.length + 2, 16)}ch`);
   return line;
 }
 
@@ -127,11 +129,12 @@ class Player {
     this.terminal = make("div.terminal");
     this.ending = make("p.ending");
     const controls = this.steps.length > 1 && [this.back, this.next];
+    const wide = this.steps.some((step) => step.screen?.columns > 100);
     this.element = make(
       "div.player",
       texts.length > 0 && panel(scenario.file, make("div.yaml", [...this.lines.values()])),
       (this.items.length > 0 || this.failureScreen) &&
-        make("div.stage", panel([this.position, controls], this.terminal, this.ending),
+        make(wide ? "div.stage.wide" : "div.stage", panel([this.position, controls], this.terminal, this.ending),
           this.items.length > 0 && panel("Steps", make("div.steps", this.items))),
     );
   }

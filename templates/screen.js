@@ -16,7 +16,7 @@ function drawRun([text, style, clusterWidth], styles) {
   return pieces.map((piece) => {
     const cells = make("span", piece);
     cells.style.cssText = styles[style];
-    cells.style.width = `${clusterWidth ?? [...piece].length}ch`;
+    cells.style.width = `calc(${clusterWidth ?? [...piece].length} * var(--cell))`;
     return cells;
   });
 }

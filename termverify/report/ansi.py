@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import TextIO
 
-from termverify.transcript.observation import Color, Style
+from termverify.transcript.observation import Style
 
 Paint = Callable[[str, str | Style], str]
 """Colours a text by its role, or by its style on a program's screen."""
@@ -37,7 +37,7 @@ def _codes(style: Style) -> str:
     return ";".join(codes + [_color(base, color) for base, color in colors if color is not None])
 
 
-def _color(base: int, color: Color) -> str:
+def _color(base: int, color: int | str) -> str:
     if isinstance(color, str):
         return f"{base + 8};2;" + ";".join(map(str, bytes.fromhex(color[1:])))
-    return f"{base + 8};5;{color}"
+    return str(base + color) if color < 8 else f"{base + 8};5;{color}"

@@ -30,7 +30,7 @@ def print_problems(problems: Iterable[Problem], stream: TextIO) -> None:
         if github.is_listening():
             text = f"{message}\n{hint}".rstrip()
             output.command(github.annotation("error", source, "invalid file", text))
-        output.say()
+        output.gap()
     files = wording.count(len({problem.source.file for problem in listed}), "file")
     output.say(output.paint(f"{wording.count(len(listed), 'problem')} in {files}", "bad"))
 
@@ -71,6 +71,8 @@ class Console:
             took = self._paint(wording.duration(result.duration_ms), "faint")
             self._say(f"{self._paint(label, role)} {_title(result)}  {took}")
         if wrong or (self._verbose and result.steps):
+            if wrong:
+                self._output.gap()
             self._say(self._rendered(result, wrong))
         if github.is_listening():
             for line in github.annotations(result, self._strict):
@@ -91,9 +93,9 @@ class Console:
         }
         for heading, lines in sections.items():
             if lines:
-                self._say("\n".join(["", self._paint(f"{heading}:", "strong"), *lines]))
-        if suite.results:
-            self._say()
+                self._output.gap()
+                self._say("\n".join([self._paint(f"{heading}:", "strong"), *lines]))
+        self._output.gap()
         for remark in wording.remarks(suite):
             self._say(f"{self._paint('note:', 'warn')} {printable(remark)}")
         self._say(self._paint(wording.totals(suite), "bad" if exit_status(suite) else "good"))
@@ -118,7 +120,7 @@ class Console:
             self._say(f"{self._paint('termverify:', 'bad')} {printable(str(error))}")
             self._templates = None
             return self._rendered(result, wrong)
-        return ("\n" if wrong else "") + "\n".join(parts)
+        return "\n".join(parts)
 
     def _slowest_lines(self, results: Sequence[Result]) -> list[str]:
         slowest = sorted(results, key=lambda result: -result.duration_ms)[: self._slowest]

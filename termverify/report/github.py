@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from termverify.errors import Source
 from termverify.report.escape import printable
 from termverify.report.excerpt import shortened
-from termverify.report.wording import headline, origin, went_wrong
+from termverify.report.wording import headline, origin, statement, went_wrong
 from termverify.verdict.results import Result
 
 _LONGEST_MESSAGE = 4000
@@ -20,7 +20,7 @@ def annotations(result: Result, strict: bool) -> Iterator[str]:
     if went_wrong(result, strict):
         for failure in result.failures:
             after = failure.after and f"after {failure.after}"
-            lines = (failure.message, after, failure.activity, *failure.hints)
+            lines = (statement(failure), after, failure.activity, *failure.hints)
             message = "\n".join(filter(None, lines))
             yield annotation("error", failure.source or origin(result), result.name, message)
         if not result.failures:

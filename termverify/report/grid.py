@@ -33,7 +33,10 @@ def runs(line: str, spans: Sequence[Span]) -> Iterator[Run]:
 
 def colors(style: Style) -> tuple[str, str]:
     """Return the foreground and the background as they are seen: reversed, and dimmed."""
-    fg = DEFAULT_FOREGROUND if style.fg is None else color_hex(style.fg)
+    ink = style.fg
+    if style.bold and isinstance(ink, int) and ink < 8:
+        ink += 8  # As in xterm. Programs count on it: dialog draws bold white on white.
+    fg = DEFAULT_FOREGROUND if ink is None else color_hex(ink)
     bg = DEFAULT_BACKGROUND if style.bg is None else color_hex(style.bg)
     if style.reverse:
         fg, bg = bg, fg

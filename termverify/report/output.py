@@ -15,12 +15,19 @@ class Output:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._status = ""
+        self._after_gap = True
         self.lively = is_lively(stream)
         self.paint = colored if self.lively else plain
 
     def say(self, text: str = "") -> None:
         """Print lines whose control characters are all our own."""
         self._write(inert(self._encodable(text)) + "\n")
+        self._after_gap = not text or text.endswith("\n")
+
+    def gap(self) -> None:
+        """Leave one blank line, unless there is one already or nothing has been said."""
+        if not self._after_gap:
+            self.say()
 
     def command(self, line: str) -> None:
         """Print a line that the CI server is meant to act on, given without its leading `::`."""

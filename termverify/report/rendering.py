@@ -2,7 +2,9 @@
 
 import os
 import traceback
+from collections.abc import Iterable
 from functools import cache, partial
+from itertools import groupby
 from typing import Any
 
 import jinja2
@@ -20,7 +22,7 @@ _LARGEST_TEMPLATE = 16 * 1024 * 1024
 _BUILT_IN = "builtin/"
 _WORDING = (
     *("count", "count_status", "duration", "headline", "origin", "outcome", "place"),
-    *("remarks", "tally", "totals", "went_wrong"),
+    *("remarks", "shows_expected", "tally", "totals", "went_wrong"),
 )
 
 
@@ -75,6 +77,11 @@ def _load(templates: str | None, name: str) -> tuple[str, str, None] | None:
     return None
 
 
+def _by_folder(paths: Iterable[str]) -> list[tuple[str, list[str]]]:
+    groups = groupby(paths, os.path.dirname)
+    return [(folder or ".", list(map(os.path.basename, group))) for folder, group in groups]
+
+
 def _verbatim(templates: str | None, name: str) -> str:
     """Return a style sheet or script as it stands: its braces are not Jinja's."""
     found = _load(templates, name)
@@ -100,6 +107,7 @@ def _environment(templates: str | None, paint: Paint) -> jinja2.Environment:
     environment.filters.update(
         abridged=text.abridged,
         boxed=partial(text.boxed, paint=paint),
+        by_folder=_by_folder,
         diff_colored=partial(text.diff_colored, paint=paint),
         excerpt=partial(excerpt, paint=paint),
         one_line=one_line,

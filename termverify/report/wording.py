@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from termverify.errors import Source
 from termverify.report.escape import one_line
+from termverify.report.excerpt import shortened
 from termverify.transcript.model import Receipt
-from termverify.verdict.results import Result, Status, Suite, fails
+from termverify.verdict.results import Failure, Result, Status, Suite, fails
 
 STATUSES_WORST_FIRST: tuple[Status, ...] = (
     "failed",
@@ -16,6 +17,7 @@ STATUSES_WORST_FIRST: tuple[Status, ...] = (
     "expected-failure",
     "passed",
 )
+_LONGEST_EXPECTED = 120
 _NOUNS = {"error": "error", "expected-failure": "expected failure"}
 
 
@@ -79,8 +81,24 @@ def headline(result: Result, strict: bool) -> str:
             return one_line(f"skipped, which --strict does not allow: {result.reason}")
         return one_line(f"a warning, which --strict does not allow: {result.warnings[0].message}")
     if result.failures and result.status not in ("flaky", "expected-failure"):
-        return one_line(result.failures[0].message)
+        return one_line(statement(result.failures[0]))
     return one_line(result.reason)
+
+
+def statement(failure: Failure) -> str:
+    """Word a failure for a place that lacks the YAML line, which its message leans on."""
+    if not failure.expected:
+        return failure.message
+    return f"{failure.message} (expected: {shortened(failure.expected, _LONGEST_EXPECTED)})"
+
+
+def shows_expected(failure: Failure) -> bool:
+    """Say whether `expected` adds to the YAML under the carets, as a variable's value would."""
+    source = failure.source
+    if failure.actual or not source or not source.column:
+        return True
+    marked = source.text[source.column - 1 :][: source.length].strip("'\"")
+    return not marked or not failure.expected.rstrip('"').endswith(marked)
 
 
 def is_unenforced(receipt: Receipt) -> bool:

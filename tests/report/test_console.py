@@ -30,7 +30,7 @@ def printed(suite, stream=None, **options):
 
 
 def test_a_failure_needs_no_second_run(failed):
-    assert printed(Suite((failed,))).startswith("""
+    assert printed(Suite((failed,))).startswith("""\
 FAILED specs/fzf.yaml:9  fzf narrows the list
    9 |   - expect: Bananna
      |             ^^^^^^^ not on the screen; closest is "banana" at row 22
@@ -52,6 +52,26 @@ def test_failures_of_one_step_share_a_screen(failed):
     assert text.count("┌") == text.count("after  type") == 1
     assert "^ exit differs\n  expected 0\n  actual   1\n" in text
     assert "hint: try this" in text
+
+
+def test_expected_is_said_wherever_the_carets_do_not_say_it(failed):
+    def shown(expected):
+        failure = failed.failures[0]._replace(expected=expected)
+        return printed(Suite((failed._replace(failures=(failure,)),)))
+
+    literal = shown('the screen contains "Bananna"')
+    assert "  expected " not in literal
+    assert 'row 22 (expected: the screen contains "Bananna")' in literal
+    assert '  expected the screen contains "a value"' in shown('the screen contains "a value"')
+
+
+def test_artifacts_share_a_line(failed):
+    result = failed._replace(artifacts=("out/a/screen.txt", "out/a/files"))
+    assert "  saved: out/a (screen.txt, files)\n" in printed(Suite((result,)))
+
+
+def test_blocks_are_one_blank_line_apart(suite):
+    assert "\n\n\n" not in printed(suite)
 
 
 def test_a_line_of_another_file_is_named(failed):
@@ -123,7 +143,7 @@ def test_verbose_shows_each_step_with_its_screen(failed):
 def test_only_a_terminal_gets_colour_and_progress(suite, monkeypatch):
     lively = printed(suite, Terminal())
     assert "\x1b[1;31mFAILED" in lively
-    assert "\x1b[1;38;5;1m>" in lively
+    assert "\x1b[1;31m>" in lively
     assert f"{bar(2, 8)}, 1 did not pass\r" in lively
     assert not re.search("[\x1b\r]", printed(suite))
     monkeypatch.setenv("NO_COLOR", "1")

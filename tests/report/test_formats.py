@@ -154,6 +154,12 @@ def test_svg_puts_each_character_in_its_cell(screenshot, hostile):
     assert "<script>" in "".join(root.itertext())
 
 
+def test_bold_brightens_the_first_eight_colours(screenshot):
+    spans = {0: [Span(0, 1, Style(fg=7, bg=7, bold=True))]}
+    root = ElementTree.fromstring(render_svg(screenshot({0: "a"}, spans=spans)))
+    assert root.find("{*}text").get("fill") == "#ffffff"
+
+
 def test_requests_are_parsed_or_explained():
     assert parse_request("html=a=b.html") == ("html", "a=b.html")
     for text, message in [("xml=a", "no format"), ("a.html", "FORMAT=PATH"), ("json=", "=PATH")]:

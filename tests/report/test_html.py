@@ -105,9 +105,10 @@ def test_values_diffs_receipts_and_artifacts(opened, failed, tmp_path):
 
 def test_cells_line_up_in_true_colours(opened, failed, screenshot):
     rows = ["┌──────┐", "│界界界│", "│e\u0301😀 ｱa│", "│שלום ⣿│", "│abcdef│", "└──────┘"]
-    spans = {4: [Span(1, 7, Style(fg="#102030", bg=196, bold=True))]}
+    rows = [row[0] + ("─" if at % 2 else "-") * 70 + row[1:] for at, row in enumerate(rows)]
+    spans = {4: [Span(71, 77, Style(fg="#102030", bg=196, bold=True))]}
     failure = failed.failures[0]._replace(
-        screen=screenshot(dict(enumerate(rows)), (7, 4, True), spans)
+        screen=screenshot(dict(enumerate(rows)), (77, 4, True), spans)
     )
     page = opened(Suite((failed._replace(failures=(failure,), steps=()),)))
     styled = page.locator(".row span", has_text="abcdef")
@@ -117,7 +118,7 @@ def test_cells_line_up_in_true_colours(opened, failed, screenshot):
         "cells => cells.map(cell => cell.getBoundingClientRect().left)"
     )
     assert len(edges) == len(rows) + 1
-    assert max(edges) - min(edges) < 0.5
+    assert max(edges) - min(edges) < 0.1
 
 
 def test_light_and_dark(opened, suite):
