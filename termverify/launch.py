@@ -38,7 +38,7 @@ class Constraints(NamedTuple):
 class Launch(NamedTuple):
     adapter: AdapterName = "terminal"
     command: tuple[str, ...] = ()
-    """A program that was written with a `/` is absolute here; others are found on the run's PATH."""
+    """A program written with a `/` is absolute here; others are found on the run's PATH."""
     shell: str | None = None
     app: str | None = None
     """`module:factory`, for the direct adapter."""

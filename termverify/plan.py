@@ -71,6 +71,11 @@ def compile_steps(steps: Sequence[Step], timeout: float, starting: bool = True) 
     return tuple(reversed(list(_completed_backwards(epochs, timeout))))
 
 
+def in_colour(plan: Plan) -> Plan:
+    """Have every observation hold styles, whether or not a check needs them."""
+    return tuple(epoch._replace(detail=epoch.detail._replace(styles=True)) for epoch in plan)
+
+
 def _completed_backwards(epochs: list[Epoch], timeout: float) -> Iterator[Epoch]:
     # Should the program exit, the checks up to the next input are all judged on that observation.
     until_next_input = _PLAIN

@@ -13,7 +13,7 @@ from termverify.launch import TIERS_WEAKEST_FIRST, Launch
 from termverify.plan import Detail, Plan, Progress
 from termverify.sandbox.workspace import Workspace
 from termverify.scenario.model import Pointing
-from termverify.scenario.variables import bind, is_late
+from termverify.scenario.variables import bind, is_late, literal_pattern
 from termverify.transcript.inputs import Input, Mouse, Stop
 from termverify.transcript.model import (
     End,
@@ -85,10 +85,16 @@ class Session:
     def receipts(self) -> tuple[Receipt, ...]:
         return tuple(self._receipts)
 
-    def redactor(self, secrets: Sequence[str]) -> Redactor:
+    def places(self) -> dict[str, str]:
+        """Return the run's host paths, with what stands for each in stored evidence."""
         space = self.workspace
-        places = {space.root: "<root>", space.home: "<home>", space.base: "<run>"}
-        return Redactor(secrets, {self.launch.folder: "<here>"} | places)
+        own = {space.root: "<root>", space.home: "<home>", space.base: "<run>"}
+        return {self.launch.folder: "<here>"} | own
+
+    def redactor(self, secrets: Sequence[str]) -> Redactor:
+        places = self.places()
+        in_patterns = {literal_pattern(path): name for path, name in places.items()}
+        return Redactor(secrets, in_patterns | places)
 
     def negotiate(self, planned: Iterable[Input] = ()) -> None:
         """Apply the constraints, and end the run if they or a planned input cannot be had."""

@@ -17,7 +17,7 @@ def screen_views(frame: Frame) -> list[str]:
 
 
 def found_in_rows(needle: str, rows: str) -> bool:
-    """Search right-stripped rows, where a blank that ends a line of `needle` matches a row's end."""
+    """Search right-stripped rows; a blank that ends a line of `needle` matches a row's end."""
     if needle in rows:
         return True
     *whole_lines, last = needle.split("\n")

@@ -1,4 +1,4 @@
-"""Users' regular expressions. `regex` runs them because, unlike `re`, it can be given a deadline."""
+"""Users' regular expressions. `regex` runs them because, unlike `re`, it takes a deadline."""
 
 import re
 from collections.abc import Iterator, Sequence

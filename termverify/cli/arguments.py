@@ -6,18 +6,15 @@ import re
 from termverify.report.formats import FORMATS, parse_request
 
 
-def add_selection(parser: argparse.ArgumentParser) -> None:
+def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", default=["specs"], metavar="PATH", help="files or folders (specs)"
     )
-    parser.add_argument(
-        "-k",
-        dest="texts",
-        action="append",
-        default=[],
-        metavar="TEXT",
-        help="only scenarios whose name holds TEXT",
-    )
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    add_paths(parser)
+    _add_names(parser)
     parser.add_argument(
         "--tag",
         dest="tags",
@@ -25,6 +22,17 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="TAG",
         help="only scenarios with one of these tags",
+    )
+
+
+def _add_names(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-k",
+        dest="texts",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="only scenarios whose name holds TEXT",
     )
 
 
@@ -39,6 +47,20 @@ def add_waiting(parser: argparse.ArgumentParser) -> None:
         "--timeout", type=duration, metavar="TIME", help="the deadline of steps that give none"
     )
     parser.add_argument("--ready", choices=("auto", "marker", "poll"), help="how epochs end")
+
+
+def add_transcript_and_scenario(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("transcript", metavar="TRANSCRIPT")
+    parser.add_argument("scenario", metavar="SCENARIO", help="the scenario's file")
+    _add_names(parser)
+
+
+def add_policy(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--policy",
+        choices=("exact", "screen", "state"),
+        help="what must agree (the screen, and the state of a subject that has one)",
+    )
 
 
 def add_reports(parser: argparse.ArgumentParser) -> None:

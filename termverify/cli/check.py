@@ -1,12 +1,12 @@
 import argparse
 
+from termverify.cli.arguments import add_paths
+
 EXAMPLES = ("termverify check", "termverify check specs/vim.yaml")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="*", default=["specs"], metavar="PATH", help="files or folders (specs)"
-    )
+    add_paths(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -19,7 +19,7 @@ class Defaults:
         self._broken: set[str] = set()
 
     def apply(self, root: Node, path: str) -> Node | None:
-        """Return a scenario with its defaults, or None if those are wrong and have been reported."""
+        """Return a scenario with its defaults, or None if those were reported as wrong."""
         folder = os.path.dirname(os.path.abspath(path))
         inherited = self._of(folder)
         return None if folder in self._broken else _overlay(inherited, root)

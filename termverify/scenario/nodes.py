@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 from termverify.errors import InvalidFileError, Problem, Source, refusal
 from termverify.transcript.observation import Json
 
+Style = Literal["plain", "quoted", "block", "flow"]
+
 
 class File(NamedTuple):
     path: str
@@ -30,7 +32,7 @@ class Node(NamedTuple):
     value: Any
     """A scalar, a list of nodes, or a dict of names to nodes. Scalars are text until validated."""
     place: Place
-    style: Literal["plain", "quoted", "block", "flow"] = "plain"
+    style: Style = "plain"
     key_place: Place | None = None
 
     def source(self) -> Source:

@@ -12,12 +12,12 @@ import yaml
 
 from termverify.errors import InvalidFileError, Problem, refusal
 from termverify.scenario import limits
-from termverify.scenario.nodes import File, Node, Place
+from termverify.scenario.nodes import File, Node, Place, Style
 from termverify.storage import read_text
 
 _QUOTE_IT = "put the text in quotes"
 _HINTS = {
-    "mapping values are not allowed": "put text that holds `: ` in quotes, or check the indentation",
+    "mapping values are not allowed": "quote text that holds `: `, or check the indentation",
     "cannot start any token": "put the text in quotes, and indent with spaces, not tabs",
     "tab character": "indent with spaces, not tabs",
     "escape character": "in double quotes a backslash must be doubled; single quotes keep it",
@@ -27,6 +27,7 @@ _HINTS = {
     "quoted scalar": "close the quotes",
 }
 _UNPRINTABLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
+_STYLES: dict[str | None, Style] = {None: "plain", "|": "block", ">": "block"}
 _PLAIN_TAGS = (None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
 
@@ -83,8 +84,7 @@ class _Composer:
         if event.tag not in _PLAIN_TAGS:
             self._report(Node("", place).problem("YAML takes a leading ! for a tag", _QUOTE_IT))
         if kind is yaml.ScalarEvent:
-            quoted = "block" if event.style in ("|", ">") else "quoted"
-            node = Node(event.value, place, quoted if event.style or event.tag else "plain", key)
+            node = Node(event.value, place, _STYLES.get(event.style or event.tag, "quoted"), key)
         else:
             read = self._mapping if kind is yaml.MappingStartEvent else self._sequence
             place = Place(self._file, start.line, start.column, limits.FILE_BYTES)
@@ -171,5 +171,5 @@ def _character_error(file: File, text: str) -> InvalidFileError:
     return refusal(
         source,
         f"YAML does not allow the character U+{code:04X}",
-        f"in double quotes, write \\u{code:04x}; if the file has another encoding, save it as UTF-8",
+        f"write \\u{code:04x} in double quotes; or, if it has another encoding, save it as UTF-8",
     )

@@ -23,7 +23,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _JSON_SCALAR = re.compile(
     r"true|false|null|-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
 )
-_SHAPES = {dict: "object", list: "array"}
+_SHAPES: dict[type, str] = {dict: "object", list: "array"}
 _REFUSED = object()
 
 
@@ -91,7 +91,7 @@ class _Walk:
         return Node(items, node.place, node.style, node.key_place)
 
     def _mapping(self, node: Node, against: Schema) -> Node:
-        members = {}
+        members: dict[str, Node] = {}
         for name, member in node.value.items():
             if "properties" not in against:
                 name = self._free_name(name, member, against, members)
@@ -116,7 +116,7 @@ class _Walk:
         name = self._scalar(key, names, [{"type": "string", **names}]).value
         if name in taken:
             self._refuse(key, f"{unbind(name)} is repeated once variables are replaced", "keep one")
-        return name
+        return str(name)
 
     def _refuse(self, node: Node, message: str, hint: str) -> Node:
         self.problems.append(node.problem(message, hint))

@@ -77,6 +77,11 @@ def as_pattern(text: str) -> str:
     return text.replace(_CLOSE, _CLOSE_IN_PATTERN)
 
 
+def literal_pattern(text: str) -> str:
+    """Escape no more than is needed, so that paths and secrets can still be recognised."""
+    return re.sub(r"[][\\.^$*+?{}|()]", r"\\\g<0>", text)
+
+
 def bind(value: _Value, values: Mapping[str, str]) -> _Value:
     """Replace late references throughout a structure. Those that `values` lacks are kept."""
 
@@ -84,7 +89,7 @@ def bind(value: _Value, values: Mapping[str, str]) -> _Value:
         if match[1] not in values:
             return match[0]
         text = values[match[1]]
-        return re.escape(text) if match[2] == _CLOSE_IN_PATTERN else text
+        return literal_pattern(text) if match[2] == _CLOSE_IN_PATTERN else text
 
     return map_text(value, lambda text: _LATE.sub(replacement, text) if _OPEN in text else text)
 

@@ -92,7 +92,7 @@ class Exit(NamedTuple):
 
 
 class Excerpt(NamedTuple):
-    """Text that may have been cut to a limit, in which case its lack of something proves nothing."""
+    """Text that may have been cut to a limit; then its lack of something proves nothing."""
 
     text: str
     cut: bool = False

@@ -23,7 +23,7 @@ _STATUS_OF_FAULT: dict[str, Status] = {
     "runner-failed": "error",
     "step-unsupported": "unsupported",
 }
-_WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-claim-mismatch")
+_WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch")
 # How programs end when they are asked to: by the signal, or with a code that stands for one.
 _EXITS_ON_REQUEST = (
     *(Exit("signal", name) for name in ("SIGTERM", "SIGHUP")),
@@ -167,7 +167,10 @@ class _Judge:
             return self._failure(Mismatch(message), self._scenario.launch_source)
         message, _, more = end.message.partition("\n")
         details = end.details if isinstance(end.details, dict) else {}
-        evidence = [more, *(details.get(name) for name in ("traceback", "stderr"))]
+        evidence = [
+            more,
+            *(details.get(name) for name in ("line", "printed", "traceback", "stderr")),
+        ]
         detail = "\n".join(part.rstrip() for part in evidence if isinstance(part, str) and part)
         if end.code not in (*_STATUS_OF_FAULT, "input-refused", "pattern-timeout"):
             message = f"{end.code}: {message}"

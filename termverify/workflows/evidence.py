@@ -24,9 +24,8 @@ class Evidence:
         words = self._redactor.hide(f"{stem} {scenario.name}")
         self._name = digested_name(words, f"{scenario.file}\n{scenario.name}")
 
-    def store(self, result: Result, options: Options) -> tuple[Result, bytes | None]:
-        """Return the result with the paths of its evidence, and the encoded transcript."""
-        encoded = None
+    def store(self, result: Result, options: Options) -> Result:
+        """Return the result with the paths of its evidence."""
         paths: list[str] = []
         try:
             encoded = encode(self._redactor.redact(self._transcript))
@@ -40,7 +39,7 @@ class Evidence:
                 result = result._replace(status="error", failures=(Failure(str(error)),))
             else:
                 result = result._replace(warnings=(*result.warnings, Notice(str(error))))
-        return result._replace(artifacts=tuple(paths)), encoded
+        return result._replace(artifacts=tuple(paths))
 
     def _artifacts(
         self, folder: str, result: Result, encoded: bytes, templates: str | None

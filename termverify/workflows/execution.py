@@ -4,8 +4,8 @@ import os
 import sys
 import time
 
-from termverify.errors import RunError
-from termverify.plan import Plan, compile_steps
+from termverify.errors import TermVerifyError
+from termverify.plan import compile_steps, in_colour
 from termverify.run import Session, run_plan
 from termverify.sandbox.programs import find_program
 from termverify.scenario.model import Scenario
@@ -28,8 +28,8 @@ def execute(scenario: Scenario, options: Options, scratch: str) -> Answer:
         done = Answer(bare_result(scenario, "skipped")._replace(reason=reason))
     else:
         try:
-            done = _run(scenario, options, scratch)
-        except (RunError, OSError) as error:
+            done = (_compare if options.against else _run)(scenario, options, scratch)
+        except (TermVerifyError, OSError) as error:
             done = Answer(errored(scenario, str(error)))
     milliseconds = round((time.monotonic() - began) * 1000)
     result = done.result._replace(duration_ms=milliseconds, again=options.again(scenario))
@@ -58,6 +58,14 @@ def _why_only_explored(scenario: Scenario) -> str:
     return "" if checks else "it has no checks of its own; `termverify explore` runs it"
 
 
+def _compare(scenario: Scenario, options: Options, scratch: str) -> Answer:
+    from termverify.workflows.replay import diff
+
+    assert options.against is not None
+    other = options.against.in_place_of(scenario.launch)
+    return Answer(diff(scenario, other, options.against.policy, scratch))
+
+
 def _run(scenario: Scenario, options: Options, scratch: str) -> Answer:
     with Session(
         scenario.launch, scenario.name, scratch, recorded=bool(options.artifacts)
@@ -65,10 +73,9 @@ def _run(scenario: Scenario, options: Options, scratch: str) -> Answer:
         redactor = session.redactor(scenario.secrets)
         steps = snapshots.with_stored(scenario, redactor, options.update)
         plan = compile_steps(steps, scenario.launch.timeout)
-        if options.keep_steps or options.artifacts:
-            plan = _in_colour(plan)
-        stored = bool(options.transcripts or options.keep_transcript)
-        transcript = run_plan(plan, session, settle=stored)
+        if options.keep_steps or options.artifacts or options.transcripts:
+            plan = in_colour(plan)
+        transcript = run_plan(plan, session, settle=bool(options.transcripts))
         hearing = Hearing(session.variables, session.activity, options.keep_steps)
         result = _with_hints(judge(scenario, plan, transcript, hearing), transcript)
         notes: list[str] = []
@@ -76,16 +83,11 @@ def _run(scenario: Scenario, options: Options, scratch: str) -> Answer:
         if options.update and result.status == "passed" and not scenario.expect_failure:
             notes = [f"wrote {path}" for path in snapshots.update(plan, transcript)]
         result = with_expected_failure(result, scenario)
-        if not (stored or (options.artifacts and result.failures)):
-            return Answer(result, None, tuple(notes))
-        from termverify.workflows.evidence import Evidence
+        if options.transcripts or (options.artifacts and result.failures):
+            from termverify.workflows.evidence import Evidence
 
-        result, encoded = Evidence(scenario, session, transcript).store(result, options)
-        return Answer(result, encoded if options.keep_transcript else None, tuple(notes))
-
-
-def _in_colour(plan: Plan) -> Plan:
-    return tuple(epoch._replace(detail=epoch.detail._replace(styles=True)) for epoch in plan)
+            result = Evidence(scenario, session, transcript).store(result, options)
+        return Answer(result, tuple(notes))
 
 
 def _with_hints(result: Result, transcript: Transcript) -> Result:

@@ -1,12 +1,54 @@
 """What a worker is told of a run beside its scenario, and what it answers."""
 
+import os
 import re
 import sys
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from termverify.launch import Readiness
+from termverify.errors import UsageError
+from termverify.launch import Launch, Readiness
 from termverify.scenario.model import Scenario
+from termverify.scenario.variables import late
 from termverify.verdict.results import Result
+
+if TYPE_CHECKING:
+    from termverify.verdict.compare_views import Policy
+
+
+class Against(NamedTuple):
+    """The other program of a differential run."""
+
+    written: str
+    words: tuple[str, ...]
+    policy: "Policy | None"
+
+    @classmethod
+    def parse(cls, written: str, policy: "Policy | None") -> "Against":
+        import shlex
+
+        try:
+            words = shlex.split(written.replace("\\", "/") if sys.platform == "win32" else written)
+        except ValueError as error:
+            raise UsageError(f"--against cannot be split into words: {error}") from None
+        if not words:
+            raise UsageError("--against names no command")
+        program, *rest = words
+        program = os.path.abspath(program) if "/" in program and "${{" not in program else program
+        return cls(written, (program, *rest), policy)
+
+    def in_place_of(self, launch: Launch) -> Launch:
+        """Words that name files in the working folder become absolute: a run starts elsewhere."""
+        if launch.adapter == "direct":
+            return launch._replace(app=self.written)
+        places = {name: late(name).text for name in ("here", "root")}
+        own = {path for path, _ in launch.files}
+        words = [
+            os.path.abspath(word)
+            if index and word not in own and os.path.isfile(word)
+            else re.sub(r"\$\{\{ *(here|root) *\}\}", lambda match: places[match[1]], word)
+            for index, word in enumerate(self.words)
+        ]
+        return launch._replace(command=tuple(words), shell=None)
 
 
 class Options(NamedTuple):
@@ -14,10 +56,10 @@ class Options(NamedTuple):
     ready: Readiness | None = None
     update: bool = False
     keep_steps: bool = False
-    keep_transcript: bool = False
     transcripts: str | None = None
     artifacts: str | None = None
     templates: str | None = None
+    against: Against | None = None
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         launch = scenario.launch
@@ -32,6 +74,10 @@ class Options(NamedTuple):
         file = f"./{scenario.file}" if scenario.file.startswith("-") else scenario.file
         joint = "=" if printable.startswith("-") else " "
         words = ["termverify", command, shell_word(file), f"-k{joint}{shell_word(printable)}"]
+        if self.against:
+            words[1] = "diff"
+            words += ["--against", shell_word(self.against.written)]
+            words += ["--policy", self.against.policy] if self.against.policy else []
         if self.timeout:
             words += ["--timeout", f"{self.timeout:g}s"]
         if self.ready:
@@ -43,7 +89,6 @@ class Answer(NamedTuple):
     """What a worker gives back for one scenario."""
 
     result: Result
-    transcript: bytes | None = None
     notes: tuple[str, ...] = ()
 
 

@@ -29,7 +29,7 @@ def thread_ids(pid: int) -> list[int]:
 
 
 def stat_fields(path: str) -> list[bytes]:
-    """Return the fields of a `stat` file from the state on; the name before it may hold anything."""
+    """Return a `stat` file's fields from the state on; the name before it may hold anything."""
     return read(path).rpartition(b") ")[2].split(None, 18)
 
 

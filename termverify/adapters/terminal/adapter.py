@@ -17,7 +17,7 @@ from termverify.sandbox.workspace import Workspace
 from termverify.screen.terminal import Terminal
 from termverify.transcript import inputs
 from termverify.transcript.inputs import Input
-from termverify.transcript.model import Diagnostic, End, Failed, Finished, Receipt
+from termverify.transcript.model import Diagnostic, Failed, Finished, Receipt
 from termverify.transcript.observation import Ending, Observation, TerminalState
 
 _WEAK_EVIDENCE = Diagnostic(
@@ -178,8 +178,7 @@ class TerminalAdapter:
         raw = mode is not None and not (mode.cooked and mode.echo)
         state = TerminalState(self._terminal.alternate_screen, raw)
         observation = self._observe(until, ending)._replace(exit=ended, terminal=state)
-        end: End = Finished(ended)
-        return Outcome(observation, self._diagnostics(), end)
+        return Outcome(observation, self._diagnostics(), Finished(ended))
 
     def _observe(self, until: Until, ending: Ending | None = None) -> Observation:
         terminal = self._terminal
@@ -197,7 +196,8 @@ class TerminalAdapter:
             self._unknown_sequences += count
             message = f"{count} escape sequences were not understood, and were left out"
             found.append(Diagnostic("unknown-sequences", message, {"count": count}))
-        if getattr(self._readiness, "saw_opaque_thread", False) and not self._told_of_weak_evidence:
+        opaque = self._readiness is not None and self._readiness.saw_opaque_thread
+        if opaque and not self._told_of_weak_evidence:
             self._told_of_weak_evidence = True
             found.append(_WEAK_EVIDENCE)
         return tuple(found)

@@ -15,6 +15,7 @@ _TICK_SECONDS = 0.005
 
 class Polling:
     program_reads = False
+    saw_opaque_thread = False
 
     def __init__(self, link: Link, horizon: float) -> None:
         self._link = link
@@ -61,7 +62,7 @@ class Polling:
         return f"the program had printed nothing for {time.monotonic() - self._heard_at:.2f} s"
 
     def _ticks(self) -> Iterator[float]:
-        """Yield the time, at once and then whenever output comes, for as long as the program runs."""
+        """Yield the time, at once and whenever output comes, for as long as the program runs."""
         pause = 0.0
         while True:
             if self._link.pump(pause):

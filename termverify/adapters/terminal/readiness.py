@@ -20,8 +20,13 @@ class Goal(NamedTuple):
 class Readiness(Protocol):
     """Each wait also ends, with `exited`, as soon as the program has."""
 
-    program_reads: bool
-    """Whether the program was waiting for the terminal when it was last seen."""
+    @property
+    def program_reads(self) -> bool:
+        """Whether the program was waiting for the terminal when it was last seen."""
+
+    @property
+    def saw_opaque_thread(self) -> bool:
+        """Whether the kernel has withheld what some thread waits for."""
 
     def before_input(self, coming: Input | None, deadline: float) -> Ending:
         """Wait until the program can take an input. Free if that is known already."""

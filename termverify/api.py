@@ -1,0 +1,89 @@
+"""The Python interface. Its names are imported from `termverify`; all else is private."""
+
+import os
+from collections.abc import Sequence
+
+from termverify.adapters.direct.application import Application, Ports, View
+from termverify.errors import InvalidFileError, TermVerifyError
+from termverify.transcript import codec
+from termverify.transcript.inputs import Advance, Input, Key, Resize, Stop, Text
+from termverify.transcript.model import Transcript
+from termverify.transcript.observation import Cursor, Observation, Region
+from termverify.verdict.compare import Comparison, compare
+from termverify.verdict.compare_views import Normalizer, Policy
+from termverify.verdict.results import Result
+
+__all__ = [
+    "Advance",
+    "Application",
+    "Comparison",
+    "Cursor",
+    "Input",
+    "InvalidFileError",
+    "Key",
+    "Observation",
+    "Ports",
+    "Region",
+    "Resize",
+    "Result",
+    "Stop",
+    "TermVerifyError",
+    "Text",
+    "Transcript",
+    "View",
+    "compare_transcripts",
+    "judge_transcript",
+    "read_transcript",
+    "run_scenarios",
+]
+
+Path = str | os.PathLike[str]
+
+
+def run_scenarios(
+    path: Path, *, matching: str = "", transcripts: Path | None = None, update: bool = False
+) -> list[Result]:
+    """Run a file or folder of scenarios in a worker process, and return their results.
+
+    `matching`, `transcripts` and `update` are `-k`, `--transcripts` and `--update`.
+    Raises InvalidFileError before anything runs, and TermVerifyError if nothing is selected.
+    """
+    from termverify.scenario.loading import load
+    from termverify.workflows.options import Options
+    from termverify.workflows.selection import Selection
+    from termverify.workflows.suite import Manner, SuiteRun
+    from termverify.workflows.workers.pool import Pool
+
+    scenarios = Selection([matching]).of(load([os.fspath(path)]))
+    folder = os.fspath(transcripts) if transcripts else None
+    options = Options(update=update, keep_steps=True, transcripts=folder)
+    with Pool(1) as pool:
+        suite = SuiteRun(scenarios, options, Manner()).run(pool, lambda result: None)
+    if suite.interrupted:
+        raise KeyboardInterrupt
+    return list(suite.results)
+
+
+def read_transcript(path: Path) -> Transcript:
+    """Validate and read a stored transcript. Raises InvalidFileError."""
+    return codec.to_transcript(codec.read(os.fspath(path)))
+
+
+def compare_transcripts(
+    a: Path,
+    b: Path,
+    *,
+    policy: Policy = "exact",
+    masks: Sequence[str] = (),
+    normalizer: Normalizer | None = None,
+) -> Comparison:
+    """Compare two stored transcripts, each observation as `normalizer` returns it."""
+    masks = [masks] if isinstance(masks, str) else masks
+    return compare(codec.read(os.fspath(a)), codec.read(os.fspath(b)), policy, masks, normalizer)
+
+
+def judge_transcript(transcript: Path, scenario: Path) -> Result:
+    """Return the verdict on a stored transcript, without running anything."""
+    from termverify.workflows.rejudging import rejudge
+
+    return rejudge(os.fspath(transcript), os.fspath(scenario))

@@ -1,0 +1,43 @@
+import argparse
+import sys
+
+from termverify.cli import arguments as shared
+
+EXAMPLES = (
+    "termverify diff specs --against ./target/release/app",
+    "termverify diff specs/list.yaml --against 'python3 new/app.py' --policy exact",
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    shared.add_selection(parser)
+    parser.add_argument(
+        "--against",
+        required=True,
+        metavar="COMMAND",
+        help="the whole command to run in place of each scenario's, or a module:factory",
+    )
+    shared.add_policy(parser)
+    shared.add_jobs(parser)
+    shared.add_waiting(parser)
+    shared.add_reports(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from termverify.cli.concluding import conclude
+    from termverify.report.console import Console
+    from termverify.scenario.loading import load
+    from termverify.workflows.interrupts import interrupt_once
+    from termverify.workflows.options import Against, Options
+    from termverify.workflows.selection import Selection
+    from termverify.workflows.suite import Manner, SuiteRun
+    from termverify.workflows.workers.pool import Pool, usable_cores
+
+    against = Against.parse(arguments.against, arguments.policy)
+    scenarios = Selection(arguments.texts, arguments.tags).of(load(arguments.paths))
+    options = Options(arguments.timeout, arguments.ready, against=against)
+    console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
+    interrupt_once()
+    with Pool(arguments.jobs or usable_cores(), may_fork=True) as pool:
+        suite = SuiteRun(scenarios, options, Manner()).run(pool, console.add)
+    return conclude(suite, console, arguments)
