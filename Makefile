@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+# They replay one seed or resize a campaign, which must never happen to the gate.
+unexport TERMVERIFY_TEST_SEED TERMVERIFY_TEST_SEQUENCES PYTEST_ADDOPTS
+
+.PHONY: setup demo test lint test-wine bench lock
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+demo: setup
+	$(BIN)/termverify run specs
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --platform linux
+	$(BIN)/mypy --platform darwin
+	$(BIN)/mypy --platform win32
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/python -m compileall -q termverify
+	$(BIN)/pytest -n auto
+
+test-wine: setup
+	sh tests/wine/run.sh
+
+bench: setup
+	$(BIN)/python benchmarks/run.py
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --group dev pyproject.toml \
+		--custom-compile-command "make lock" --output-file requirements-dev.txt
