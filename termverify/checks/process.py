@@ -27,6 +27,41 @@ class ExitCheck(NamedTuple):
         return None if self.kind == "running" else Exit(self.kind, self.value)
 
 
+class ExitChoiceCheck(ExitCheck):
+    """Its value lists the exit codes that will do, and perhaps `running`, between commas."""
+
+    @property
+    def may_run(self) -> bool:
+        return "running" in self._choices()
+
+    def needs(self) -> Needs:
+        return Needs(settled=self.may_run)
+
+    def holds(self, seen: Observation) -> bool:
+        return str(seen.exit.value if seen.exit else "running") in self._choices()
+
+    def describe(self) -> str:
+        words = ("still running" if c == "running" else f"exit code {c}" for c in self._choices())
+        return " or ".join(words)
+
+    def _choices(self) -> list[str]:
+        return str(self.value).split(",")
+
+
+class ResponsiveCheck(NamedTuple):
+    def needs(self) -> Needs:
+        return Needs(settled=True)
+
+    def holds(self, seen: Observation) -> bool:
+        return not seen.stalled
+
+    def explain(self, seen: Observation) -> Mismatch:
+        return Mismatch("the program has stopped reading its input")
+
+    def describe(self) -> str:
+        return "the program waits for input, or has exited"
+
+
 class TerminalCheck(NamedTuple):
     mode: Literal["raw", "alternate_screen"]
     on: bool

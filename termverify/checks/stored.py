@@ -6,7 +6,7 @@ from typing import Any, cast
 from termverify.checks.capture import CaptureCheck
 from termverify.checks.check import Check
 from termverify.checks.cursor import CursorCheck
-from termverify.checks.process import ExitCheck, TerminalCheck
+from termverify.checks.process import ExitCheck, ExitChoiceCheck, ResponsiveCheck, TerminalCheck
 from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
 from termverify.checks.styles import StyleCheck
 from termverify.checks.text import ExistsCheck, TextCheck
@@ -21,6 +21,8 @@ _KINDS: dict[str, Any] = {
     "cursor": CursorCheck,
     "style": StyleCheck,
     "exit": ExitCheck,
+    "exit-choice": ExitChoiceCheck,
+    "responsive": ResponsiveCheck,
     "terminal": TerminalCheck,
     "state": StateCheck,
     "events": EventsCheck,

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from termverify.checks.process import ExitChoiceCheck
 from termverify.errors import InvalidFileError, Problem
 from termverify.launch import Launch
 from termverify.resources import schema
@@ -30,13 +31,14 @@ class Builder:
     def __init__(self, path: str, lines: list[str]) -> None:
         self._path = path
         self._lines = lines
-        self._folder = os.path.dirname(os.path.abspath(path))
+        self._folder = ""
         self._expanded = 0
         self.secrets: list[str] = []
         """Those seen so far, to be kept out of error messages too."""
 
     def scenarios(self, document: Document) -> Iterator[Scenario]:
         root = document.root
+        self._folder = _home(root, self._path)
         matrix = _member(root, "matrix", Scope())
         variables_of(matrix.value)
         runs = math.prod(len(member.value) for member in matrix.value.values())
@@ -133,6 +135,16 @@ def _member(root: Node, name: str, scope: Scope | None) -> Node:
     return validate(root.value[name], schema("scenario")["properties"][name], scope)
 
 
+def _home(root: Node, path: str) -> str:
+    if "here" not in root.value:
+        return os.path.dirname(os.path.abspath(path))
+    node = _member(root, "here", Scope())
+    folder = values.host_path(node, os.path.dirname(os.path.abspath(node.place.file.path)))
+    if not os.path.isdir(folder):
+        raise node.refusal(f"there is no folder {folder}", "the path is relative to this file")
+    return folder
+
+
 def _scope(root: Node, chosen: dict[str, Variable]) -> Scope:
     """A variable may use the matrix and the variables before it; the matrix wins over `vars`."""
     scope = Scope()
@@ -178,9 +190,15 @@ def _check_order(node: Node, steps: list[Step], explores: bool) -> None:
     if not explores and not any(step.checks and step.action != "click" for step in steps):
         place = node.value["steps"].key() if "steps" in node.value else node
         raise place.refusal("this scenario checks nothing", "add an `expect` or `snapshot` step")
-    stopped = False
+    stopped = may_have_exited = False
     for step in steps:
         if stopped and step.inputs:
             problem = Problem(step.source, "no input can follow `stop`", "move it before the stop")
             raise InvalidFileError([problem])
         stopped = stopped or step.inputs == (Stop(),)
+        if may_have_exited and step.inputs:
+            message = "no input can follow an `exit` list that holds running"
+            raise InvalidFileError([Problem(step.source, message, "expect `exit: running` there")])
+        may_have_exited |= any(
+            isinstance(check, ExitChoiceCheck) and check.may_run for check, _ in step.checks
+        )

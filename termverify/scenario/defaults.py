@@ -20,6 +20,8 @@ class Defaults:
 
     def apply(self, root: Node, path: str) -> Node | None:
         """Return a scenario with its defaults, or None if those were reported as wrong."""
+        if str(root.get("inherit")).lower() in ("false", "no", "off"):
+            return root
         folder = os.path.dirname(os.path.abspath(path))
         inherited = self._of(folder)
         return None if folder in self._broken else _overlay(inherited, root)

@@ -6,7 +6,7 @@ from typing import Any
 
 from termverify.checks.check import Check
 from termverify.checks.cursor import CursorCheck
-from termverify.checks.process import ExitCheck, TerminalCheck
+from termverify.checks.process import ExitCheck, ExitChoiceCheck, ResponsiveCheck, TerminalCheck
 from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
 from termverify.checks.styles import StyleCheck
 from termverify.checks.text import ExistsCheck, Target, TextCheck
@@ -95,6 +95,8 @@ def _color(node: Node) -> Color:
 def _exit(node: Node) -> _Found:
     if isinstance(node.value, dict):
         yield ExitCheck("signal", values.signal_name(node.value["signal"])), node
+    elif isinstance(node.value, list):
+        yield ExitChoiceCheck("code", ",".join(map(str, node.data()))), node
     else:
         yield (
             ExitCheck("running") if node.value == "running" else ExitCheck("code", node.value),
@@ -104,6 +106,10 @@ def _exit(node: Node) -> _Found:
 
 def _members(make: Callable[[Any, Any], Check]) -> Callable[[Node], _Found]:
     return lambda node: ((make(name, item.data()), item) for name, item in node.value.items())
+
+
+def _responsive(node: Node) -> _Found:
+    yield ResponsiveCheck(), node
 
 
 def _events(node: Node) -> _Found:
@@ -119,6 +125,7 @@ _TARGETS: dict[str, tuple[Callable[[Node], _Found], tuple[AdapterName, ...]]] = 
     "cursor": (_cursor, ANY_ADAPTER),
     "styles": (_styles, TERMINAL),
     "exit": (_exit, ANY_ADAPTER),
+    "responsive": (_responsive, ANY_ADAPTER),
     "terminal": (_members(TerminalCheck), TERMINAL),
     "state": (_members(StateCheck), COOPERATING),
     "events": (_events, COOPERATING),

@@ -130,3 +130,5 @@ class Observation(NamedTuple):
     regions: tuple[Region, ...] = ()
     focus: str | None = None
     mode: str | None = None
+    stalled: bool = False
+    """The kernel showed every thread asleep, and none of them waiting for the terminal."""

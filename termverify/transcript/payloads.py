@@ -114,6 +114,7 @@ def observation_payload(seen: Observation) -> Payload:
             "x-output": seen.output and members_of(seen.output),
             "x-files": None if seen.files is None else files,
             "x-terminal": seen.terminal and members_of(seen.terminal),
+            "x-stalled": seen.stalled or None,
         }
     )
 
@@ -163,6 +164,7 @@ def to_stored_observation(payload: Payload) -> Observation:
             for path, file in files.items()
         },
         terminal=None if terminal is None else _built(TerminalState, terminal),
+        stalled=payload.get("x-stalled", False),
     )
 
 

@@ -188,6 +188,7 @@ class TerminalAdapter:
             ending,
             title=terminal.title,
             output=self._link.echo.output() if until.output else None,
+            stalled=ending != "exited" and getattr(self._readiness, "stalled", False),
         )
 
     def _diagnostics(self) -> tuple[Diagnostic, ...]:

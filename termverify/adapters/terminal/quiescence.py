@@ -36,6 +36,10 @@ class Quiescence:
     def program_reads(self) -> bool:
         return self._rest is not None and self._rest.reading
 
+    @property
+    def stalled(self) -> bool:
+        return self._rest is not None and not (self._rest.reading or self._rest.opaque)
+
     def input_sent(self, sent: Input, data: bytes) -> None:
         self._probe.input_sent()
         self._rest = self._cleared = None
