@@ -1,0 +1,39 @@
+"""How time and memory grow with the size of a suite and of a scenario."""
+
+import sys
+
+import workloads
+from tools import OURS, Workload, install, table
+
+MOST_MEGABYTES = 100
+MOST_GROWTH = 12
+"""For ten times the work."""
+
+
+def main():
+    kinds = {
+        "scenarios": workloads.short_scenarios,
+        "steps": lambda count: [workloads.sqlite(1, count // 2)],
+    }
+    measured = {
+        (kind, count): Workload(make(count)).timed(OURS)
+        for kind, make in kinds.items()
+        for count in (1000, 10_000)
+    }
+    table(
+        ["Work", "Time", "Largest process"],
+        [
+            [f"{count:,} {kind}", f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB"]
+            for (kind, count), run in measured.items()
+        ],
+    )
+    linear = all(
+        measured[kind, 10_000].seconds <= MOST_GROWTH * measured[kind, 1000].seconds
+        for kind in kinds
+    )
+    return linear and all(run.megabytes < MOST_MEGABYTES for run in measured.values())
+
+
+if __name__ == "__main__":
+    install()
+    sys.exit(0 if main() else 1)

@@ -1,0 +1,110 @@
+"""The work that every tool is given: scenarios that use only what all of them can do."""
+
+NUMBERS = "".join(f"line {number}.\n" for number in range(1, 201))
+
+
+def less(number):
+    line = 30 + number % 140
+    return {
+        "command": ["less", "numbers.txt"],
+        "files": {"numbers.txt": NUMBERS},
+        "steps": [
+            {"expect": "line 23."},
+            {"submit": f"/line {line}"},
+            {"expect": f"line {line + 20}."},
+            {"press": "q"},
+            {"expect": {"exit": 0}},
+        ],
+    }
+
+
+def sqlite(number, rounds=1):
+    steps = [{"expect": "sqlite>"}]
+    for value in range(number, number + rounds):
+        steps += [
+            {"submit": f"select 'is ' || ({value} * 7) || '.';"},
+            {"expect": f"is {value * 7}."},
+        ]
+    return {"command": ["sqlite3"], "steps": [*steps, {"submit": ".quit"}, {"expect": {"exit": 0}}]}
+
+
+def short_scenarios(count):
+    return [(less, sqlite)[number % 2](number) for number in range(count)]
+
+
+def flood():
+    command = ["sh", "-c", "seq 1000000; printf 'done> '; read line"]
+    return [{"command": command, "timeout": 300, "steps": [{"expect": "done>"}]}]
+
+
+def echo():
+    return [{"command": ["echo", "hello"], "steps": [{"expect": "hello"}]}]
+
+
+def _absent_after_input(command, prompt, typed, files=None):
+    steps = [{"expect": prompt}, {"submit": typed}, {"expect": {"screen": {"absent": "ERROR"}}}]
+    return {"command": command, "files": files or {}, "timeout": 3, "steps": steps}
+
+
+def quiet_after_input(count):
+    """An `absent` check on a program that has no timers."""
+    return [_absent_after_input(["sqlite3"], "sqlite>", "select 1;")] * count
+
+
+def ticking_after_input(count):
+    """The same on a program whose timers never stop."""
+    loop = "import select\nprint('ready')\nwhile True:\n    select.select([0], [], [], 0.02)[0] and input()"
+    return [_absent_after_input(["python3", "-c", loop], "ready", "x")] * count
+
+
+_LATE_REACTIONS = {
+    "a 200 ms timer": "select.select([0], [], [], 0.2); print('ERROR')",
+    "a 400 ms timer": "select.select([0], [], [], 0.4); print('ERROR')",
+    "another thread": "threading.Timer(0.3, print, ['ERROR']).start()",
+    "an event loop": "asyncio.run(asyncio.sleep(0.3)); print('ERROR')",
+    "a 1 s computation": "all(time.process_time() < 1 for _ in itertools.count()); print('ERROR')",
+    "a 1.2 s sleep": "time.sleep(1.2); print('ERROR')",
+    "a slow child": "subprocess.run('sleep 0.8; echo ERROR', shell=True)",
+    "a background child": "subprocess.Popen('sleep 0.3; echo ERROR', shell=True)",
+}
+
+
+def late_reactions():
+    """Each program prints an error after its input, so each of these must fail."""
+    start = "import asyncio, itertools, select, subprocess, threading, time\ninput('name? ')\n"
+    return [
+        _absent_after_input(
+            ["python3", "app.py"], "name?", "x", {"app.py": f"{start}{late}\ninput()"}
+        )
+        for late in _LATE_REACTIONS.values()
+    ]
+
+
+def race_prone(count):
+    """Each of these must pass. Some send an input that is lost if it comes too soon."""
+    interrupt = {
+        "command": ["bash", "--norc"],
+        "steps": [
+            {"expect": "bash-"},
+            {"submit": "sleep 100"},
+            {"press": "Ctrl+C"},
+            {"submit": "echo status=$?"},
+            {"expect": "status=130"},
+        ],
+    }
+    pick = {
+        "command": [
+            "sh",
+            "-c",
+            "printf 'apple\\nbanana\\ncherry\\n' | fzf | tr a-z A-Z; read line",
+        ],
+        "steps": [
+            {"expect": "3/3"},
+            {"type": "cher"},
+            {"expect": "1/3"},
+            {"press": "Enter"},
+            {"expect": "CHERRY"},
+        ],
+    }
+    kinds = (less, sqlite, lambda _: interrupt, lambda _: pick)
+    return [kinds[number % len(kinds)](number) for number in range(count)]
