@@ -1,0 +1,1 @@
+"""`record`: a program used by hand becomes a scenario."""

@@ -1,0 +1,90 @@
+"""Words a command so that, from a scenario's fresh root, it finds what it found here."""
+
+import os
+import re
+import shlex
+import stat
+from collections.abc import Sequence
+
+from termverify.errors import UsageError
+from termverify.scenario.variables import late
+from termverify.transcript.observation import Json
+
+_SCRIPTS = (".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".lua", ".sh", ".tcl", ".go")
+_MOST_ENTRIES = 500
+_MOST_BYTES = 16 * 2**20
+
+
+def launch_keys(command: Sequence[str], copies: Sequence[str], folder: str) -> dict[str, Json]:
+    """Return `command` and `copy` for a scenario in `folder`."""
+    for path in copies:
+        if not os.path.exists(path):
+            raise UsageError(f"there is nothing to copy at {path}")
+    copied = [os.path.relpath(path) for path in copies] or _needed(command)
+    program, *arguments = command
+    if "/" in program and not os.path.isabs(program):
+        program = os.path.relpath(program, folder)
+        program = program if "/" in program else f"./{program}"
+    words = [program, *(_reachable(word, copied, folder) for word in arguments)]
+    plain = all(shlex.quote(word) == word for word in words)
+    keys: dict[str, Json] = {"command": " ".join(words) if plain else words}
+    if paths := [os.path.relpath(path, folder) for path in copied]:
+        keys["copy"] = paths if len(paths) > 1 else paths[0]
+    return keys
+
+
+def _needed(command: Sequence[str]) -> list[str]:
+    """Data files are copied alone. A program may use whatever lies around it, so that goes too."""
+    parts = [part for word in command[1:] for part in re.split(r"""[\s=;|&<>()'"]+""", word)]
+    words = [*command[: "/" in command[0]], *command[1:], *parts]
+    # `python -m app` names app.py.
+    words += [
+        f"{word}.py" for flag, word in zip(command, command[1:], strict=False) if flag == "-m"
+    ]
+    named = dict.fromkeys(os.path.normpath(word) for word in words if _is_local(word))
+    inside = [path for path in named if path.split(os.sep)[0] != os.pardir]
+    data = [path for path in inside if os.sep not in path and _is_data(path)]
+    return [os.curdir] if data != inside and _is_small(os.curdir) else data
+
+
+def _reachable(word: str, copied: Sequence[str], folder: str) -> str:
+    """Point an argument at the original of a file that the root will not hold."""
+    option, value = re.findall(r"(?s)^(--?[\w-]+=|)(.*)", word)[0]
+    if not _is_local(value):
+        return word
+    path = os.path.normpath(value)
+    in_root = path.split(os.sep)[0] != os.pardir and any(
+        os.path.exists(os.path.join(source, path))
+        if os.path.isdir(source)
+        else os.path.basename(source) == path
+        for source in copied
+    )
+    # A bare word that happens to name a folder is more often a subcommand, as in `npm test`.
+    if in_root or (os.path.isdir(value) and re.fullmatch(r"[\w-]+", value)):
+        return word
+    return f"{option}{late('here').text}/{os.path.relpath(path, os.path.realpath(folder))}"
+
+
+def _is_local(word: str) -> bool:
+    return not os.path.isabs(word) and os.path.exists(word)
+
+
+def _is_data(path: str) -> bool:
+    return os.path.isfile(path) and not os.access(path, os.X_OK) and not path.endswith(_SCRIPTS)
+
+
+def _is_small(top: str) -> bool:
+    """Whether a folder can be copied, and quickly enough to do so for every run."""
+    entries = size = 0
+    for folder, folders, files in os.walk(top):
+        for path in (os.path.join(folder, name) for name in folders + files):
+            try:
+                status = os.lstat(path)
+            except OSError:
+                return False
+            entries, size = entries + 1, size + status.st_size
+            plain = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
+            copyable = os.access(path, os.R_OK) if plain else stat.S_ISLNK(status.st_mode)
+            if entries > _MOST_ENTRIES or size > _MOST_BYTES or not copyable:
+                return False
+    return True
