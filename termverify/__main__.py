@@ -1,5 +1,5 @@
 import sys
 
-from termverify.cli.main import main
+from termverify.cli.main import script
 
-sys.exit(main())
+sys.exit(script())

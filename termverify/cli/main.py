@@ -1,6 +1,7 @@
 """Picks the command, and turns our errors into messages and exit statuses."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -91,6 +92,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+def script() -> int:
+    """The entry point of a process that is ours alone."""
+    # Starting and ending make much that lives on and little garbage: a tenth of a short run.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status
+
+
 def _prepare_streams() -> None:
     for name in ("stdin", "stdout", "stderr"):
         # Were one left closed, the next pipe or pty would take its number.
@@ -100,6 +110,9 @@ def _prepare_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+            # Redirected, it would get the ANSI code page, which has no room for most screens.
+            if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+                stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 def _print_error(error: TermVerifyError) -> None:

@@ -28,9 +28,9 @@ def thread_ids(pid: int) -> list[int]:
         return []
 
 
-def stat_fields(path: str) -> list[bytes]:
+def split_stat(stat: bytes) -> list[bytes]:
     """Return a `stat` file's fields from the state on; the name before it may hold anything."""
-    return read(path).rpartition(b") ")[2].split(None, 18)
+    return stat.rpartition(b") ")[2].split(None, 18)
 
 
 def thread_children(pid: int, tid: int) -> list[int]:
@@ -56,7 +56,7 @@ def lists_children() -> bool:
 
 def _parent(pid: str) -> int | None:
     try:
-        fields = stat_fields(f"/proc/{pid}/stat")
+        fields = split_stat(read(f"/proc/{pid}/stat"))
     except PermissionError:
         return None
     return int(fields[1]) if fields else None

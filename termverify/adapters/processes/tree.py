@@ -15,7 +15,8 @@ from termverify.adapters.processes import procfs
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
-assert sys.platform != "win32"
+if sys.platform == "win32":
+    raise ImportError("this module needs POSIX")
 
 _PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_TO_DIE = 10.0
@@ -23,14 +24,14 @@ _subreaper_pid = 0
 
 
 class ProcessTree:
-    def __init__(self, leader: int | None = None) -> None:
-        self.leader = leader
+    def __init__(self) -> None:
+        self.leader: int | None = None
         self._exit: Exit | None = None
         self._sees_descendants = procfs.is_mounted()
-        self._strangers: frozenset[int] = frozenset()
+        self.strangers: frozenset[int] = frozenset()
         if self._sees_descendants:
             _become_subreaper()
-            self._strangers = frozenset(procfs.children(os.getpid())) - {leader}
+            self.strangers = frozenset(procfs.children(os.getpid()))
 
     def adopt(self, pid: int) -> None:
         """Name the program itself: a child of this process that leads a session of its own."""
@@ -46,7 +47,7 @@ class ProcessTree:
         """Return our own children that belong to the run: the program, and orphans."""
         if not self._sees_descendants:
             return [self.leader] if self.leader is not None and self._exit is None else []
-        return [pid for pid in procfs.children(os.getpid()) if pid not in self._strangers]
+        return [pid for pid in procfs.children(os.getpid()) if pid not in self.strangers]
 
     def pids(self) -> list[int]:
         found = self.roots()

@@ -81,10 +81,14 @@ class TerminalAdapter:
         return self._close_epoch(until, deadline)
 
     def close(self) -> Finished | None:
+        readiness, self._readiness = self._readiness, None
         try:
-            return self._pty.close()
+            if readiness is not None:
+                readiness.close()
         finally:
+            ended = self._pty.close()
             self._sandbox.close()
+        return ended
 
     def _choose_readiness(self, started: float) -> Readiness:
         horizon = self._launch.horizon

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from termverify.adapters.processes import descriptors
 from termverify.adapters.processes.blocking import OPAQUE, blocking_of
-from termverify.adapters.processes.threads import Thread, scan
+from termverify.adapters.processes.threads import Scanner, Thread
 from termverify.adapters.terminal.link import Link
 from termverify.adapters.terminal.posix import PosixPty
 
@@ -40,6 +40,7 @@ class IdlenessProbe:
     def __init__(self, link: Link, pty: PosixPty, started: float) -> None:
         self._link = link
         self._pty = pty
+        self._scanner = Scanner(pty.tree)
         self._device = pty.device()
         self._waits: dict[Thread, Wait] = {}
         self._waits_read_at = started
@@ -50,11 +51,14 @@ class IdlenessProbe:
     def input_sent(self) -> None:
         self._doubt_ends = None
 
+    def close(self) -> None:
+        self._scanner.close()
+
     def sample(self) -> Rest | None:
         self.busy_thread = None
         unread = self._pty.has_unread_input()
         began = time.monotonic()
-        threads = scan(self._pty.tree)
+        threads = self._scanner.scan()
         if not isinstance(threads, list):
             self.busy_thread = threads
             return None
@@ -69,7 +73,7 @@ class IdlenessProbe:
         if self._link.pump(0) or self._link.terminal.synchronized:
             return None
         unread = self._pty.has_unread_input() or unread
-        if scan(self._pty.tree) != threads:
+        if self._scanner.scan() != threads:
             return None
         # A poll that finds input waiting flushes nothing more.
         if not unread and all(flushed):

@@ -1,6 +1,7 @@
 """`ready: marker`: the program itself says when it has finished reacting."""
 
 import re
+import sys
 import time
 
 from termverify.adapters.terminal.link import Link
@@ -11,6 +12,7 @@ from termverify.transcript.observation import Ending
 
 _MARKER = re.compile(rb"<<termverify\.ready:([0-9A-Za-z._-]{1,64})>>")
 _LONGEST_MARKER = 86
+_NEVER_ECHOED = "\0"
 # ConPTY may put these in the middle of the text that it repaints.
 _SEQUENCE = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 
@@ -33,19 +35,23 @@ class Markers(Polling):
         # A token that was typed never counts: nothing tells its echo from the real thing.
         self._used.update(_MARKER.findall(self._typed))
         self._owed = self._reaches_program(sent, data)
+        # Windows hands out keys in cooked mode too, so a marker may yet come for this input.
+        if sys.platform == "win32" and data and not self._owed and not self._echo:
+            self._echo = _NEVER_ECHOED
 
     def before_input(self, coming: Input | None, deadline: float) -> Ending:
         return self.wait(Goal(deadline, lambda: True))
 
     def wait(self, goal: Goal) -> Ending:
         for now in self._ticks():
-            if not self._owed and not self._link.terminal.synchronized and goal.holds():
+            ready = not (self._owed or self._link.terminal.synchronized or self._awaits_echo(now))
+            if ready and goal.holds():
                 return "marker"
             if now >= goal.deadline:
                 return "deadline"
         return "exited"
 
-    def before_close(self) -> None:
+    def close(self) -> None:
         """A program that has announced readiness is not about to exit."""
 
     def activity(self) -> str:
@@ -56,11 +62,7 @@ class Markers(Polling):
     def _reaches_program(self, sent: Input, data: bytes) -> bool:
         if isinstance(sent, Resize | Signal | Stop):
             return True
-        mode = self._link.pty.line_mode()
-        if mode is None or not mode.cooked:
-            return bool(data)
-        # A cooked terminal keeps an unfinished line to itself.
-        return any(byte in b"\r\n\x03\x04\x1a\x1c" for byte in data)
+        return bool(data) and not self._stays_in_line(data)
 
     def _listen(self, data: bytes) -> None:
         printed = _SEQUENCE.sub(b"", self._printed + data)
@@ -69,5 +71,5 @@ class Markers(Polling):
             end = match.end()
             if match[1] not in self._used:
                 self._used.add(match[1])
-                self._owed = False
+                self._owed, self._echo = False, None
         self._printed = printed[end:][-2 * _LONGEST_MARKER :]

@@ -85,8 +85,8 @@ class Quiescence:
             self._link.pump(0.001)
         self._link.drain(time.monotonic() + self._horizon)
 
-    def before_close(self) -> None:
-        """An idle program is not about to exit."""
+    def close(self) -> None:
+        self._probe.close()
 
     def activity(self) -> str:
         rest = self._rest or self._probe.sample()

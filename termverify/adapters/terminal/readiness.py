@@ -38,8 +38,8 @@ class Readiness(Protocol):
     def after_exit(self, deadline: float) -> None:
         """Take in the last output, and that of the program's children."""
 
-    def before_close(self) -> None:
-        """Let an exit that is already under way be seen."""
+    def close(self) -> None:
+        """Called before the program is ended, so that an exit under way can still be seen."""
 
     def activity(self) -> str:
         """Say what the program was doing when a wait reached its deadline."""

@@ -22,6 +22,7 @@ def fork_under_keeper(lifeline: int, pipes: tuple[int, ...], clean_up: Callable[
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     worker_gone, held_by_worker = os.pipe()
+    tree = ProcessTree()
     worker = os.fork()
     if worker == 0:
         os.close(lifeline)
@@ -31,7 +32,7 @@ def fork_under_keeper(lifeline: int, pipes: tuple[int, ...], clean_up: Callable[
         signal.signal(number, signal.SIG_IGN)
     for descriptor in (held_by_worker, *pipes):
         os.close(descriptor)
-    tree = ProcessTree(leader=worker)
+    tree.adopt(worker)
     while (
         tree.exit() is None and not select.select([lifeline, worker_gone], [], [], _LOOK_EVERY)[0]
     ):
