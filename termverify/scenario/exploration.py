@@ -11,7 +11,7 @@ from termverify.scenario.steps import StepReader
 from termverify.scenario.variables import unbind
 from termverify.transcript.observation import Json
 
-_DEFAULT_ALPHABET = "ab1 é界"
+DEFAULT_ALPHABET = "ab1 é界"
 
 
 def read_exploration(
@@ -39,7 +39,7 @@ def read_exploration(
         if alphabet and not alphabet.value:
             raise alphabet.refusal("the alphabet is empty", "name the characters to type")
         found = found._replace(
-            alphabet=values.early(alphabet, launch.folder) if alphabet else _DEFAULT_ALPHABET,
+            alphabet=values.early(alphabet, launch.folder) if alphabet else DEFAULT_ALPHABET,
             max_length=text.get("max_length", found.max_length),
         )
     return found

@@ -1,0 +1,75 @@
+import argparse
+import re
+import sys
+
+from termverify.cli import arguments as shared
+from termverify.cli.concluding import conclude
+from termverify.errors import UsageError
+from termverify.report.formats import SHOWS_STEPS, check_templates
+from termverify.workflows.interrupts import interrupt_once
+from termverify.workflows.workers.pool import Pool, usable_cores
+
+EXAMPLES = (
+    "termverify explore specs/editor.yaml",
+    "termverify explore --time 10m --seed 7 --out findings",
+    "termverify explore --tag tui --report junit=explore.xml",
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.add_selection(parser)
+    add(
+        "--seed",
+        dest="seeds",
+        action="append",
+        type=_seed,
+        metavar="N",
+        help="use this seed, not the three fixed ones; repeatable",
+    )
+    add("--runs", type=shared.positive, metavar="N", help="sequences for each seed")
+    add("--time", type=shared.duration, metavar="TIME", help="search each scenario for this long")
+    add("--out", default=".termverify/findings", metavar="DIR", help="where findings are written")
+    shared.add_jobs(parser)
+    add("--fail-fast", action="store_true", help="stop at the first finding")
+    add(
+        "--allow-unconfined",
+        action="store_true",
+        help="accept that random keys may change files and use the network",
+    )
+    shared.add_reports(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from termverify.report.console import Console
+    from termverify.scenario.loading import load
+    from termverify.workflows.explore.campaign import DEFAULT_SEEDS, Budget, explore
+    from termverify.workflows.selection import Selection
+
+    check_templates(arguments.templates)
+    interrupt_once()
+    selected = Selection(arguments.texts, arguments.tags).of(load(arguments.paths))
+    scenarios = [scenario for scenario in selected if scenario.exploration]
+    if not scenarios:
+        raise UsageError(
+            "no scenario has an `explore` section; `explore: {}` uses the default moves"
+        )
+    budget = Budget(
+        arguments.out,
+        arguments.seeds or DEFAULT_SEEDS,
+        arguments.runs,
+        arguments.time,
+        arguments.allow_unconfined,
+        arguments.fail_fast,
+        keep_steps=any(name in SHOWS_STEPS for name, _ in arguments.reports),
+    )
+    console = Console(sys.stdout, total=0, templates=arguments.templates)
+    with Pool(arguments.jobs or usable_cores(), may_fork=True) as pool:
+        suite = explore(scenarios, budget, pool, console)
+    return conclude(suite, console, arguments)
+
+
+def _seed(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,20}", text):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, not {text!r}")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Looks for bugs by itself, and shrinks each to a scenario."""

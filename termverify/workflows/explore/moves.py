@@ -1,0 +1,88 @@
+"""What an exploration may do to a program."""
+
+from collections.abc import Callable
+from random import Random
+from typing import Literal, NamedTuple
+
+from termverify.scenario.exploration import DEFAULT_ALPHABET
+from termverify.scenario.model import Exploration
+from termverify.transcript.inputs import Input, Key, Resize, Text
+
+# No chords, which end or suspend most programs, and no Escape, for which curses waits a second.
+_DEFAULT_KEYS: tuple[Input, ...] = (
+    *(Key((f"Arrow{way}",)) for way in ("Up", "Down", "Left", "Right")),
+    *(Key((name,)) for name in ("Enter", "Tab", "Backspace", "Delete")),
+    *(Key((name,)) for name in ("Home", "End", "PageUp", "PageDown")),
+    *map(Text, "abcdefghijklmnopqrstuvwxyz01 /?+-"),
+)
+_DEFAULT_SIZES = ((10, 3), (132, 50))
+_MOST_SINGLE_CHARACTERS = 16
+
+
+class Do(NamedTuple):
+    """One of the scenario's `actions`."""
+
+    action: int
+    kind: Literal["action"] = "action"
+
+
+class Repaint(NamedTuple):
+    """A resize away and back, after which the screen must be as it was."""
+
+    kind: Literal["repaint"] = "repaint"
+
+
+Move = Input | Do | Repaint
+
+
+class Choice(NamedTuple):
+    """A move, or a family of moves from which one is drawn."""
+
+    family: str
+    draw: Callable[[Random], Move]
+    action: int | None = None
+
+
+def with_default_moves(exploration: Exploration) -> Exploration:
+    if exploration.keys or exploration.alphabet or exploration.sizes or exploration.actions:
+        return exploration
+    return exploration._replace(keys=_DEFAULT_KEYS, alphabet=DEFAULT_ALPHABET, sizes=_DEFAULT_SIZES)
+
+
+def choices_of(exploration: Exploration) -> list[Choice]:
+    choices = [_fixed("key", key) for key in dict.fromkeys(exploration.keys)]
+    choices += [
+        _fixed("action", Do(index))._replace(action=index)
+        for index in range(len(exploration.actions))
+    ]
+    if alphabet := exploration.alphabet:
+        singles = [Text(one) for one in dict.fromkeys(alphabet)][:_MOST_SINGLE_CHARACTERS]
+        choices += [_fixed("text", one) for one in singles if one not in exploration.keys]
+        choices.append(Choice("text", lambda rng: _text(rng, alphabet, exploration.max_length)))
+    if exploration.sizes:
+        choices += _resizes(*exploration.sizes)
+    return choices
+
+
+def _fixed(family: str, move: Move) -> Choice:
+    return Choice(family, lambda _: move)
+
+
+def _text(rng: Random, alphabet: str, longest: int) -> Text:
+    characters = rng.choice((alphabet, rng.choices(alphabet, k=2)))
+    length = rng.choice((longest, rng.randint(1, longest)))
+    return Text("".join(rng.choices(characters, k=length)))
+
+
+def _resizes(least: tuple[int, int], most: tuple[int, int]) -> list[Choice]:
+    def side(rng: Random, axis: int) -> int:
+        low, high = least[axis], most[axis]
+        near_low = min(high, low + int(rng.expovariate(1 / 6)))
+        return rng.choice((low, near_low, near_low, rng.randint(low, high), rng.randint(low, high)))
+
+    return [
+        _fixed("size", Resize(*least)),
+        _fixed("size", Resize(*most)),
+        Choice("size", lambda rng: Resize(side(rng, 0), most[1])),
+        Choice("size", lambda rng: Resize(side(rng, 0), side(rng, 1))),
+    ]
