@@ -10,8 +10,8 @@ from termverify.transcript.inputs import Advance, Input, Key, Resize, Stop, Text
 from termverify.transcript.model import Transcript
 from termverify.transcript.observation import Cursor, Observation, Region
 from termverify.verdict.compare import Comparison, compare
-from termverify.verdict.compare_views import Normalizer, Policy
-from termverify.verdict.results import Result
+from termverify.verdict.compare_views import Normalizer
+from termverify.verdict.results import Policy, Result
 
 __all__ = [
     "Advance",

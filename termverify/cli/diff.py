@@ -27,13 +27,14 @@ def main(arguments: argparse.Namespace) -> int:
     from termverify.cli.concluding import conclude
     from termverify.report.console import Console
     from termverify.scenario.loading import load
+    from termverify.workflows.against import split_command
     from termverify.workflows.interrupts import interrupt_once
     from termverify.workflows.options import Against, Options
     from termverify.workflows.selection import Selection
     from termverify.workflows.suite import Manner, SuiteRun
     from termverify.workflows.workers.pool import Pool, usable_cores
 
-    against = Against.parse(arguments.against, arguments.policy)
+    against = Against(arguments.against, split_command(arguments.against), arguments.policy)
     scenarios = Selection(arguments.texts, arguments.tags).of(load(arguments.paths))
     options = Options(arguments.timeout, arguments.ready, against=against)
     console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)

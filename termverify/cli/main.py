@@ -40,13 +40,22 @@ exit status:
   nothing selected; 3 a run could not be made; 130 interrupted"""
 
 
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    # Left to find the width itself, argparse imports shutil and three compression libraries.
+    try:
+        width = min(os.get_terminal_size().columns or 80, 100)
+    except (OSError, ValueError):
+        width = 80
+    return argparse.RawDescriptionHelpFormatter(prog, width=width - 2)
+
+
 def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
     """Return a parser that knows the options of `commands`, whose modules it has to import."""
     parser = argparse.ArgumentParser(
         prog="termverify",
         description="Test terminal programs from YAML scenarios.",
         epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_formatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"termverify {VERSION}")
@@ -58,7 +67,7 @@ def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.Argument
             help=COMMANDS[name],
             description=COMMANDS[name][0].upper() + COMMANDS[name][1:] + ".",
             epilog="examples:\n" + "\n".join(f"  {example}" for example in module.EXAMPLES),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=_formatter,
             # An abbreviation that works today would break when a longer option is added.
             allow_abbrev=False,
         )

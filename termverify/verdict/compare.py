@@ -8,7 +8,8 @@ from termverify.errors import UsageError
 from termverify.transcript.decoding import Records
 from termverify.transcript.jsonlines import dotted
 from termverify.transcript.observation import Json
-from termverify.verdict.compare_views import POLICIES, Epoch, Normalizer, Policy, epochs
+from termverify.verdict.compare_views import POLICIES, Epoch, Normalizer, epochs
+from termverify.verdict.results import Policy
 
 MOST_DIFFERENCES = 1000
 

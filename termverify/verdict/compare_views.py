@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from termverify.checks.patterns import mask_text
 from termverify.errors import UsageError
@@ -12,8 +12,8 @@ from termverify.transcript.jsonlines import storable
 from termverify.transcript.observation import Frame, Json, Observation
 from termverify.transcript.payloads import Payload, observation_payload, to_exit, to_input
 from termverify.transcript.rewriting import Rewriter
+from termverify.verdict.results import Policy
 
-Policy = Literal["exact", "screen", "state"]
 POLICIES: tuple[Policy, ...] = ("exact", "screen", "state")
 Normalizer = Callable[[Observation], Observation]
 # The members, outside observations, whose text a program or a user chose.

@@ -7,6 +7,8 @@ from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame
 
 Status = Literal["passed", "failed", "flaky", "skipped", "expected-failure", "unsupported", "error"]
+Policy = Literal["exact", "screen", "state"]
+"""What two runs must agree in."""
 
 
 class Screenshot(NamedTuple):

@@ -59,10 +59,11 @@ def _why_only_explored(scenario: Scenario) -> str:
 
 
 def _compare(scenario: Scenario, options: Options, scratch: str) -> Answer:
+    from termverify.workflows.against import in_place_of
     from termverify.workflows.replay import diff
 
     assert options.against is not None
-    other = options.against.in_place_of(scenario.launch)
+    other = in_place_of(scenario.launch, options.against)
     return Answer(diff(scenario, other, options.against.policy, scratch))
 
 

@@ -1,18 +1,12 @@
 """What a worker is told of a run beside its scenario, and what it answers."""
 
-import os
 import re
 import sys
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from termverify.errors import UsageError
-from termverify.launch import Launch, Readiness
+from termverify.launch import Readiness
 from termverify.scenario.model import Scenario
-from termverify.scenario.variables import late
-from termverify.verdict.results import Result
-
-if TYPE_CHECKING:
-    from termverify.verdict.compare_views import Policy
+from termverify.verdict.results import Policy, Result
 
 
 class Against(NamedTuple):
@@ -20,35 +14,7 @@ class Against(NamedTuple):
 
     written: str
     words: tuple[str, ...]
-    policy: "Policy | None"
-
-    @classmethod
-    def parse(cls, written: str, policy: "Policy | None") -> "Against":
-        import shlex
-
-        try:
-            words = shlex.split(written.replace("\\", "/") if sys.platform == "win32" else written)
-        except ValueError as error:
-            raise UsageError(f"--against cannot be split into words: {error}") from None
-        if not words:
-            raise UsageError("--against names no command")
-        program, *rest = words
-        program = os.path.abspath(program) if "/" in program and "${{" not in program else program
-        return cls(written, (program, *rest), policy)
-
-    def in_place_of(self, launch: Launch) -> Launch:
-        """Words that name files in the working folder become absolute: a run starts elsewhere."""
-        if launch.adapter == "direct":
-            return launch._replace(app=self.written)
-        places = {name: late(name).text for name in ("here", "root")}
-        own = {path for path, _ in launch.files}
-        words = [
-            os.path.abspath(word)
-            if index and word not in own and os.path.isfile(word)
-            else re.sub(r"\$\{\{ *(here|root) *\}\}", lambda match: places[match[1]], word)
-            for index, word in enumerate(self.words)
-        ]
-        return launch._replace(command=tuple(words), shell=None)
+    policy: Policy | None
 
 
 class Options(NamedTuple):

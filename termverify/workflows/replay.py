@@ -15,10 +15,9 @@ from termverify.transcript.inputs import describe
 from termverify.transcript.model import Exchange, Failed, Transcript, Unsupported
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.compare import Comparison, compare
-from termverify.verdict.compare_views import Policy
 from termverify.verdict.compare_wording import describe_comparison
 from termverify.verdict.judge import Hearing, judge
-from termverify.verdict.results import Failure, Notice, Result
+from termverify.verdict.results import Failure, Notice, Policy, Result
 from termverify.workflows import snapshots
 
 

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from termverify.checks.snapshot import SnapshotCheck
 from termverify.errors import InvalidFileError, RunError
-from termverify.plan import Plan
 from termverify.scenario.discovery import is_searched
 from termverify.scenario.model import Scenario, Step
 from termverify.storage import read_text, safe_name, write_atomically
 from termverify.transcript.model import Transcript
 from termverify.transcript.redaction import Redactor
+
+if TYPE_CHECKING:
+    from termverify.plan import Plan
 
 FOLDER = "__snapshots__"
 _MOST_BYTES = 64_000_000
@@ -49,7 +52,7 @@ def with_stored(scenario: Scenario, redactor: Redactor, updating: bool) -> list[
     return steps
 
 
-def update(plan: Plan, transcript: Transcript) -> list[str]:
+def update(plan: "Plan", transcript: Transcript) -> list[str]:
     """Write the snapshots of a run that passed where they differ, and return their paths."""
     texts: dict[str, str] = {}
     changed = []

@@ -8,6 +8,7 @@ from termverify.screen.terminal import Terminal
 from termverify.transcript.observation import Excerpt
 
 _MOST_LINES_WATCHED = 1000
+_TALLEST_PROMPT = 10
 
 
 class EchoFilter:
@@ -63,7 +64,7 @@ class EchoFilter:
             row = self._terminal.cursor().row
             # The text must be on its old row: elsewhere, it is the program's answer.
             unchanged = row == self._row and line == self._repaint
-            if row >= self._row:
+            if not self._row - _TALLEST_PROMPT < row < self._row:
                 self._repaint = None
             if unchanged and (line or not self._terminal.output().text.strip()):
                 return True
