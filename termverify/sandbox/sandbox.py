@@ -48,6 +48,11 @@ class Sandbox:
         if preloaded:
             self.environment["LD_PRELOAD"] = f"{preloaded}:{self.environment['LD_PRELOAD']}"
         self.environment.update(own)
+        if sys.platform == "win32":
+            from termverify.sandbox.job import Job
+
+            self.job = Job()
+            """Holds every process of the run, those of `setup` too."""
         self._receipts = tuple(
             receipts.settle(name, offer, own, workspace.root)
             for name, offer in zip(CONSTRAINT_ORDER, offers, strict=True)
@@ -70,12 +75,21 @@ class Sandbox:
             raise RunError(f"cannot start the program: its command holds {flaw}")
         return [require_program(words[0], self._path(), launch), *words[1:]]
 
+    def command_line(self) -> str:
+        """Return `command` as the one line that Windows takes."""
+        from termverify.sandbox.command_line import program_line, shell_line
+
+        words = self.command()
+        if self._launch.shell is not None:
+            return shell_line(self._launch.shell, words[0])
+        return program_line(words, self._shell("")[0])
+
     def _path(self) -> str:
         return search_path(self.environment["PATH"], self._workspace.root)
 
     def _shell(self, line: str) -> list[str]:
         if sys.platform == "win32":
-            return [self.environment.get("COMSPEC", "cmd.exe"), "/d", "/s", "/c", line]
+            return [self.environment.get("COMSPEC", "cmd.exe"), line]
         return ["/bin/sh", "-c", line]
 
     @property
@@ -105,6 +119,8 @@ class Sandbox:
         setting = Setting(
             self._workspace.root, self.environment, self.confine, self.inherited_fds, timeout
         )
+        if sys.platform == "win32":
+            setting = setting._replace(job=self.job)
         for number, line in enumerate(self._launch.setup, 1):
             failure = run_line(self._shell(line), os.path.join(logs, f"{number}.log"), setting)
             if failure:
@@ -133,4 +149,6 @@ class Sandbox:
         return self._clock.diagnostics(named, pids)
 
     def close(self) -> None:
+        if sys.platform == "win32":
+            self.job.end()
         self._confinement.close()

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from termverify.errors import RunError
 from termverify.storage import decode_text
@@ -26,6 +26,8 @@ class Setting(NamedTuple):
     confine: Callable[[], None]
     inherited_fds: tuple[int, ...]
     timeout: float
+    job: Any = None
+    """On Windows, the run's job."""
 
 
 class Failure(NamedTuple):
@@ -56,18 +58,22 @@ def _start(command: Sequence[str], output: int, setting: Setting) -> "subprocess
         _restore_signals()
         setting.confine()
 
-    windows = sys.platform == "win32"
+    options: dict[str, Any] = {"cwd": setting.root, "env": setting.environment}
+    options |= {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+    if sys.platform == "win32":
+        from termverify.sandbox.command_line import shell_line
+
+        shell, line = command
+        process: subprocess.Popen[bytes] = setting.job.start(
+            shell_line(line, shell), subprocess.CREATE_NO_WINDOW, **options
+        )
+        return process
     return subprocess.Popen(
-        # cmd.exe has quoting rules of its own: with /s it takes all between the outer quotes.
-        f'{subprocess.list2cmdline(command[:-1])} "{command[-1]}"' if windows else command,
-        cwd=setting.root,
-        env=setting.environment,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
+        command,
         start_new_session=True,
         pass_fds=setting.inherited_fds,
-        preexec_fn=None if windows else prepare,
+        preexec_fn=prepare,
+        **options,
     )
 
 

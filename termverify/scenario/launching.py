@@ -15,6 +15,7 @@ from termverify.scenario.variables import bind, is_late
 PROGRAM_KEYS = ("command", "shell", "app")
 _SHELL_OPERATOR = r"(?:^|\s)(\|\|?|&&|[0-9]?>>?|<|2>&1)(?:\s|$)"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
+_PATH_BACKSLASH = r"(?<!\S)\\\\(?=\w)|\\(?=[\w.]|\Z)"
 
 
 def read_launch(node: Node, folder: str) -> Launch:
@@ -75,13 +76,20 @@ def read_command(node: Node, folder: str) -> tuple[str, ...]:
             message = f"no shell reads a command, so {operator[1]} would be an argument"
             raise node.refusal(message, f"use `shell:`, or put {operator[1]} in quotes")
         try:
-            words = shlex.split(values.word(node))
+            words = shlex.split(_with_paths_kept(values.word(node)))
         except ValueError as error:
             message = f"this cannot be split into words: {str(error).lower()}"
             raise node.refusal(message, "give the words as a list") from None
     if not words or not words[0]:
         raise node.refusal("the command is empty", "name the program")
     return (_program(bind(words[0], {"here": folder}), node, folder), *words[1:])
+
+
+def _with_paths_kept(command: str) -> str:
+    """On Windows, a backslash that would escape nothing special is part of a path."""
+    if sys.platform != "win32":
+        return command
+    return re.sub(f"({_PATH_BACKSLASH})|{_QUOTED}", lambda it: it[0] + (it[1] or ""), command)
 
 
 def import_name(node: Node, form: str) -> str:

@@ -28,6 +28,7 @@ _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch")
 _EXITS_ON_REQUEST = (
     *(Exit("signal", name) for name in ("SIGTERM", "SIGHUP")),
     *(Exit("code", code) for code in (15, 129, 130, 143)),
+    Exit("code", 0xC000013A),  # Windows: ended by a console event
 )
 
 

@@ -8,6 +8,7 @@ from types import FrameType
 from typing import TypeVar
 
 T = TypeVar("T")
+_Handler = Callable[[int, FrameType | None], None]
 _SECONDS_BETWEEN_TRIES = 0.05
 _LONGEST_TIMER = 1e8
 
@@ -26,17 +27,13 @@ class _Alarm:
     _has_rung = False
 
     def call(self, seconds: float, function: Callable[[], T]) -> T:
-        if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        if threading.current_thread() is not threading.main_thread():
             return _call_watched(seconds, function)
-        tracer, handler = sys.gettrace(), signal.signal(signal.SIGALRM, self._ring)
-        timer = signal.setitimer(signal.ITIMER_REAL, seconds, _SECONDS_BETWEEN_TRIES)
+        tracer, silence = sys.gettrace(), _set_alarm(seconds, self._ring)
         try:
             result = _interruptible(function)
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
-            if timer[0]:
-                signal.setitimer(signal.ITIMER_REAL, *timer)
+            silence()
             if self._has_rung:
                 sys.settrace(tracer)
         if self._has_rung:
@@ -61,6 +58,48 @@ class _Alarm:
     def _trace(self, frame: FrameType, event: str, _: object) -> None:
         if event == "line":
             raise Expired
+
+
+if sys.platform == "win32":
+
+    def _set_alarm(seconds: float, ring: _Handler) -> Callable[[], None]:
+        """Ring from then on, until silenced. Only SIGINT wakes a sleeping thread here."""
+        due, silenced = threading.Event(), threading.Event()
+
+        def keep_ringing() -> None:
+            pause = min(seconds, threading.TIMEOUT_MAX)
+            while not silenced.wait(pause):
+                due.set()
+                signal.raise_signal(signal.SIGINT)
+                pause = _SECONDS_BETWEEN_TRIES
+
+        def on_interrupt(number: int, frame: FrameType | None) -> None:
+            (ring if due.is_set() else signal.default_int_handler)(number, frame)
+
+        def silence() -> None:
+            silenced.set()
+            ringer.join()
+            signal.signal(signal.SIGINT, handler or signal.SIG_DFL)
+
+        handler = signal.signal(signal.SIGINT, on_interrupt)
+        ringer = threading.Thread(target=keep_ringing, daemon=True)
+        ringer.start()
+        return silence
+
+else:
+
+    def _set_alarm(seconds: float, ring: _Handler) -> Callable[[], None]:
+        """Ring from then on, until silenced."""
+        handler = signal.signal(signal.SIGALRM, ring)
+        timer = signal.setitimer(signal.ITIMER_REAL, seconds, _SECONDS_BETWEEN_TRIES)
+
+        def silence() -> None:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+            if timer[0]:
+                signal.setitimer(signal.ITIMER_REAL, *timer)
+
+        return silence
 
 
 def _interruptible(function: Callable[[], T]) -> T:

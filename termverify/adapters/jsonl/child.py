@@ -4,7 +4,6 @@ import sys
 from typing import Protocol
 
 from termverify.adapters.answering import Tail
-from termverify.errors import RunError
 from termverify.sandbox.sandbox import Sandbox
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
@@ -51,4 +50,6 @@ def native_child() -> Child:
         from termverify.adapters.jsonl.posix import PosixChild
 
         return PosixChild()
-    raise RunError("the jsonl adapter does not run on Windows")
+    from termverify.adapters.jsonl.windows import WindowsChild
+
+    return WindowsChild()

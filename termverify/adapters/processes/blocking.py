@@ -2,10 +2,14 @@
 
 import os
 import struct
+import sys
 import time
 from typing import NamedTuple
 
 from termverify.adapters.processes import procfs, syscalls
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
 
 _POLL_INPUT = 0x001 | 0x040  # POLLIN and POLLRDNORM, which epoll shares
 _MOST_DESCRIPTORS = 65536

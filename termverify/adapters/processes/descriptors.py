@@ -4,10 +4,14 @@ import contextlib
 import os
 import re
 import select
+import sys
 import time
 from typing import NamedTuple
 
 from termverify.adapters.processes import procfs
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
 
 _EPOLL_ENTRY = re.compile(rb"^tfd: *(\d+) events: *([0-9a-f]+)", re.MULTILINE)
 _TIME_LEFT = re.compile(rb"^it_value: \((\d+), (\d+)\)", re.MULTILINE)

@@ -4,7 +4,8 @@ import signal
 import sys
 from functools import cache
 
-assert sys.platform != "win32"
+if sys.platform == "win32":
+    raise ImportError("this module needs POSIX")
 
 
 @cache

@@ -1,6 +1,7 @@
 """The blocking system calls that can involve a descriptor or a timer, by architecture."""
 
 import os
+import sys
 from functools import cache
 
 # Calls that are not listed wait for neither: wait4, pause, accept, write and so on.
@@ -58,4 +59,6 @@ TABLES = {
 
 @cache
 def native_table() -> dict[int, str] | None:
+    if sys.platform != "linux":
+        return None
     return TABLES.get(os.uname().machine)

@@ -1,10 +1,14 @@
 """One pass over every thread of a run, to see whether all of them sleep."""
 
 import os
+import sys
 from typing import NamedTuple
 
 from termverify.adapters.processes import procfs
 from termverify.adapters.processes.tree import ProcessTree
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
 
 _DEAD = (b"Z", b"X")
 _STOPPED = (b"T", b"t")

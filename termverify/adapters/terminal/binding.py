@@ -18,6 +18,8 @@ class LineMode(NamedTuple):
     """In bytes; a cooked terminal drops the rest."""
     read_timeout: float | None = None
     """After how long a read that finds nothing returns."""
+    line_ends: bytes = b"\r\n\x03\x04\x1a\x1c"
+    """What makes a cooked terminal hand its line over, or interrupt the program."""
 
 
 class Binding(Protocol):
@@ -61,7 +63,6 @@ def native_binding() -> Binding:
         from termverify.adapters.terminal.conpty import ConPty
 
         return ConPty()
-    else:
-        from termverify.adapters.terminal.posix import PosixPty
+    from termverify.adapters.terminal.posix import PosixPty
 
-        return PosixPty()
+    return PosixPty()

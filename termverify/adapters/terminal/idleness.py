@@ -1,6 +1,7 @@
 """Asks the Linux kernel whether a whole process tree is idle, and what it waits for."""
 
 import math
+import sys
 import time
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from termverify.adapters.processes.blocking import OPAQUE, blocking_of
 from termverify.adapters.processes.threads import Scanner, Thread
 from termverify.adapters.terminal.link import Link
 from termverify.adapters.terminal.posix import PosixPty
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
 
 # The time that the kernel's work queue is given where we have no way to flush it.
 _DOUBT_SECONDS = 0.02

@@ -1,6 +1,7 @@
 """`ready: auto` on Linux: the rules that turn the kernel's evidence into the end of an epoch."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator
 
@@ -11,6 +12,9 @@ from termverify.adapters.terminal.readiness import ESCAPE_SECONDS, Goal, interru
 from termverify.adapters.terminal.tally import BusyTally, IdleTally
 from termverify.transcript.inputs import ESCAPE, Input
 from termverify.transcript.observation import Ending
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
 
 _SHORTEST_PAUSE = 0.00005
 _LONGEST_PAUSE = 0.005

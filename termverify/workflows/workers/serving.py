@@ -1,5 +1,6 @@
 """The inside of a worker: it calls the functions that it is sent, one at a time."""
 
+import contextlib
 import os
 import pickle
 import signal
@@ -10,17 +11,14 @@ from typing import NoReturn
 from termverify.errors import TermVerifyError
 from termverify.sandbox.workspace import remove_tree, temporary_parent
 
-# Imported while the parent is still reading scenarios.
-_NEEDED_SOON = ("termverify.workflows.execution", "termverify.adapters.terminal.adapter")
-_NEEDED_ON_LINUX = ("termverify.adapters.terminal.quiescence",)
 
 
-def serve(jobs: int, results: int, lifeline: int) -> NoReturn:
+def serve(jobs: int, results: int, lifeline: int, scratch: str = "") -> NoReturn:
     """Serve until `jobs` is closed. Each job is a function's dotted name and its arguments."""
     status = 1
     try:
         _detach_streams()
-        scratch = os.path.join(temporary_parent(), f"tv{os.urandom(4).hex()}")
+        scratch = scratch or scratch_name()
         os.mkdir(scratch, 0o700)
         try:
             if sys.platform != "win32":
@@ -44,12 +42,18 @@ def serve(jobs: int, results: int, lifeline: int) -> NoReturn:
 
 
 def serve_on_standard_streams() -> NoReturn:
+    if sys.platform == "win32":
+        # There is no keeper, so the parent names the folder that it will have to remove.
+        serve(os.dup(0), os.dup(1), -1, sys.argv[1])
     serve(os.dup(0), os.dup(1), int(sys.argv[1]))
 
 
+def scratch_name() -> str:
+    return os.path.join(temporary_parent(), f"tv{os.urandom(4).hex()}")
+
+
 def _answer(jobs: int, results: int, scratch: str) -> None:
-    for name in _NEEDED_SOON + _NEEDED_ON_LINUX * (sys.platform == "linux"):
-        import_module(name)
+    _get_ready()
     with open(jobs, "rb") as incoming, open(results, "wb") as outgoing:
         while incoming.peek(1):
             function, arguments = pickle.load(incoming)
@@ -60,6 +64,16 @@ def _answer(jobs: int, results: int, scratch: str) -> None:
                 answer = error
             outgoing.write(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
             outgoing.flush()
+
+
+def _get_ready() -> None:
+    """Do what nearly every job needs, while the parent is still reading scenarios."""
+    import_module("termverify.workflows.execution")
+    import_module("termverify.adapters.terminal.adapter")
+    if sys.platform == "linux":
+        import_module("termverify.adapters.terminal.quiescence")
+        with contextlib.suppress(TermVerifyError):
+            import_module("termverify.sandbox.kernel").abilities()
 
 
 def _detach_streams() -> None:

@@ -74,7 +74,8 @@ def start(may_fork: bool, others: Sequence[Worker]) -> Worker:
 
 
 def _forked(others: Sequence[Worker]) -> Worker:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise AssertionError("Windows has no fork")
     jobs, results, lifeline = os.pipe(), os.pipe(), os.pipe()
     sys.stdout.flush()
     pid = os.fork()
@@ -100,13 +101,19 @@ def _forked(others: Sequence[Worker]) -> Worker:
 def _spawned() -> Worker:
     import subprocess
 
+    if sys.platform == "win32":
+        from termverify.workflows.workers.serving import scratch_name
+        from termverify.workflows.workers.windows import spawn
+
+        scratch = scratch_name()
+        return Worker(*spawn([sys.executable, "-c", _SERVE, scratch, *sys.path], scratch))
     watched, lifeline = os.pipe()
     try:
         process = subprocess.Popen(
             [sys.executable, "-c", _SERVE, str(watched), *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pass_fds=() if sys.platform == "win32" else (watched,),
+            pass_fds=(watched,),
         )
     finally:
         os.close(watched)
@@ -119,6 +126,11 @@ def _spawned() -> Worker:
 
 def answered(workers: Sequence[Worker], seconds: float) -> list[Worker]:
     """Wait until some workers have an answer or have died, and return those."""
+    if sys.platform == "win32":
+        from termverify.workflows.workers.windows import readable
+
+        pipes = readable([worker.fileno() for worker in workers], seconds)
+        return [worker for worker in workers if worker.fileno() in pipes]
     import select
 
     waiting = select.poll()
