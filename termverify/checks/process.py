@@ -75,6 +75,8 @@ class TerminalCheck(NamedTuple):
     def explain(self, seen: Observation) -> Mismatch:
         if seen.terminal is None:
             return Mismatch("the terminal's state is known only once the program has exited")
+        if getattr(seen.terminal, self.mode) is None:
+            return Mismatch("this system does not tell a terminal's modes after the program's exit")
         return Mismatch(self._replace(on=not self.on).describe())
 
     def describe(self) -> str:

@@ -25,6 +25,9 @@ _XDG_FOLDERS = {
 def temporary_parent() -> str:
     """Return the system's temporary folder."""
     named = os.environ.get("TMPDIR") or os.environ.get("TEMP") or os.environ.get("TMP")
+    if (named or "").startswith("/var/folders/"):
+        # Below macOS's default, a path would wrap on the screen and be too long for a socket.
+        named = None
     usual = named or ("/tmp" if os.name == "posix" else "")
     if os.path.isdir(usual) and os.access(usual, os.W_OK | os.X_OK):
         return os.path.abspath(usual)

@@ -108,7 +108,8 @@ class TerminalState(NamedTuple):
     """What a well-behaved program undoes before it exits."""
 
     alternate_screen: bool = False
-    raw: bool = False
+    raw: bool | None = False
+    """None where the terminal's modes go with the program, as on macOS."""
 
 
 class Observation(NamedTuple):

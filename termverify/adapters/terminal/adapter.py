@@ -179,7 +179,7 @@ class TerminalAdapter:
         self._readiness.after_exit(time.monotonic() + until.timeout)
         ended, mode = self._pty.exit(), self._pty.line_mode()
         assert ended is not None
-        raw = mode is not None and not (mode.cooked and mode.echo)
+        raw = None if mode is None else not (mode.cooked and mode.echo)
         state = TerminalState(self._terminal.alternate_screen, raw)
         observation = self._observe(until, ending)._replace(exit=ended, terminal=state)
         return Outcome(observation, self._diagnostics(), Finished(ended))

@@ -22,7 +22,8 @@ from termverify.transcript.inputs import Input, Signal
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
-assert sys.platform != "win32"
+if sys.platform == "win32":
+    raise ImportError("this module needs POSIX")
 
 _LINUX = sys.platform == "linux"
 _IUTF8 = 0x4000 if sys.platform in ("linux", "darwin") else 0
@@ -54,6 +55,9 @@ class PosixPty:
             attributes = termios.tcgetattr(0)
             attributes[0] |= _IUTF8
             termios.tcsetattr(0, termios.TCSANOW, attributes)
+            if not _LINUX:
+                # Only then does macOS let an exiting program wait until its output has been read.
+                os.close(os.open("/dev/tty", os.O_RDWR))
             if stdin is not None:
                 os.dup2(stdin, 0)
             sandbox.confine()
@@ -146,13 +150,23 @@ class PosixPty:
         try:
             if not _LINUX and self.tree.leader and self.exit() is None:
                 # On the BSDs a dying program waits until its terminal is drained or closed.
-                signal_group_of(self.tree.leader, signal.SIGKILL)
+                self._kill_groups(self.tree.leader)
                 self._release()
                 ended = self.tree.end()
-                return ended and ended._replace(forced=True)
+                # One that was only waiting for that keeps its own status.
+                return ended and ended._replace(forced=ended.exit == Exit("signal", "SIGKILL"))
             return self.tree.end()
         finally:
             self._release()
+
+    def _kill_groups(self, leader: int) -> None:
+        """A shell runs each job in a group of its own, and we can name the foreground one."""
+        foreground = self._foreground_group()
+        if self.exit() is None:
+            signal_group_of(leader, signal.SIGKILL)
+        if foreground is not None and foreground != leader:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(foreground, signal.SIGKILL)
 
     def _fork(
         self,
