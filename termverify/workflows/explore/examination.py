@@ -74,14 +74,16 @@ class _Examination:
         self._unsteady = found.fault.kind == "deterministic"
 
     def run(self) -> Examined:
-        found = self._found
+        found, waited_longer = self._found, False
         while self._recurs(found.moves):
             shrunk = self._shrunk()
             if result := self._confirmed(shrunk):
                 return Examined(shrunk, result, self._subject.patience)
             if not self._be_more_patient():
                 return self._flaky(shrunk)
-        if self._be_more_patient():
+            waited_longer = True
+        if waited_longer or self._be_more_patient():
+            finding_file.remove(self._path)
             return Examined(found, None, self._subject.patience)
         return self._flaky(found)
 
@@ -140,7 +142,7 @@ class _Examination:
 
     def _flaky(self, found: Suspicion) -> Examined:
         result = unconfirmed(self._subject, found, self._path)
-        reason = f"the program is not deterministic: this was seen, but not every time: {found.fault.title}"
+        reason = f"the program is not deterministic: {found.fault.title}, but not every time"
         result = result._replace(status="flaky", reason=reason, again=f"{result.again} --repeat 20")
         return Examined(found, result, self._subject.patience)
 

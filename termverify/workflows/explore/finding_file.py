@@ -1,5 +1,6 @@
 """A finding as a scenario that means the same in any folder."""
 
+import contextlib
 import os
 import re
 
@@ -45,6 +46,11 @@ def write(subject: Subject, found: Suspicion, path: str, settling: bool = False)
             "runs": REPEATS,
         }
     write_atomically(path, to_yaml(_without_secrets(data, scenario)))
+
+
+def remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)
 
 
 def secret_variables(scenario: Scenario) -> dict[str, str]:

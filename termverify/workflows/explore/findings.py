@@ -1,6 +1,5 @@
 """Keeps the findings of one scenario apart, and words them."""
 
-import contextlib
 import os
 
 from termverify.verdict.outcomes import errored
@@ -27,8 +26,7 @@ class Findings:
         self._settled.add(found.fault.signature)
         if any(_same_bug(found, other) for other in self._reported):
             for path in result.artifacts:
-                with contextlib.suppress(OSError):
-                    os.unlink(path)
+                finding_file.remove(path)
             return False
         self._reported.append(found)
         return True
@@ -45,7 +43,7 @@ def of_error(subject: Subject, found: Suspicion) -> Result:
 def with_origin(result: Result, subject: Subject, found: Suspicion, origin: str) -> Result:
     variables = finding_file.secret_variables(subject.scenario).values()
     unset = [name for name in variables if name not in os.environ]
-    hints = (f"moves: {in_words(found.trail)}", origin)
+    hints: tuple[str, ...] = (f"moves: {in_words(found.trail)}", origin)
     if unset and result.artifacts:
         hints += (f"the file takes the scenario's secrets from {', '.join(unset)}",)
     last = result.failures[-1]
@@ -56,7 +54,7 @@ def with_origin(result: Result, subject: Subject, found: Suspicion, origin: str)
 
 
 def _same_bug(first: Suspicion, second: Suspicion) -> bool:
-    """A program that is left in a state where any key is fatal has one bug, not one for each key."""
+    """A state in which any key is fatal is one bug, not one for each key."""
     if first.fault.title != second.fault.title:
         return False
     led_there_alike = len(first.trail) > 1 and first.trail[:-1] == second.trail[:-1]

@@ -51,7 +51,7 @@ class Guide:
         return 3 * (self.quits.get(choice, 0) + self._faults.get(choice, 0)) > self.tries[choice]
 
     def novel(self, screen: int, history: list[int], offered: Sequence[int], rng: Random) -> int:
-        """Prefer what is untried on this screen, then the way to such a screen, then new phrases."""
+        """Prefer what is untried on this screen, or the way to it, and then new phrases."""
         leads = self._leads.get(screen, {})
         untried = [choice for choice in offered if choice not in leads]
         if not untried and (first := self._way_to_untried(screen, offered)) is not None:

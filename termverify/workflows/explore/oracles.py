@@ -56,7 +56,7 @@ def fault_of_screen(
         return Fault("utf8", "broken UTF-8", closing(subject, {"screen": {"absent": _BROKEN}}))
     for number, invariant in enumerate(exploration.invariants, 1):
         checks = [bind(item.check, variables) for item in invariant.steps[0].checks]
-        # A program that has exited shows nothing any more, but must still not show what is ruled out.
+        # After an exit nothing needs to show any more, but what is ruled out still must not.
         applies = seen.exit is None or all(check.needs().settled for check in checks)
         if applies and not all(check.holds(seen) for check in checks):
             steps = closing(subject, invariant.written[0]["expect"])
@@ -71,6 +71,8 @@ def closing(subject: Subject, expected: Json) -> tuple[Json, ...]:
 
 
 def cause_of(sent: inputs.Input) -> str:
+    if sent == inputs.NOTHING:
+        return ""
     if isinstance(sent, inputs.Key):
         return inputs.chord_name(sent.keys)
     if isinstance(sent, inputs.Text) and len(sent.text) == 1 and sent.text.isascii():

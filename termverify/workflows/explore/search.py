@@ -6,7 +6,7 @@ deterministic for a flaky test, and goes on past the first bug.
 
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from random import Random
 
 import hypothesis
@@ -28,15 +28,15 @@ _SHARES_OF_LENGTH = strategies.sampled_from((0.1, 0.15, 0.25, 0.5, 1))
 
 
 def search(subject: Subject, batch: Batch, scratch: str) -> Harvest:
-    searcher = _Search(subject, batch, scratch)
-    if batch.only is None:
-        set_hypothesis_home_dir(os.path.join(scratch, "hypothesis"))
-        machine = hypothesis.seed(f"{batch.seed}/{batch.number}")(lambda: _Machine(searcher))
-        run_state_machine_as_test(machine, settings=_settings(subject, batch))  # type: ignore[no-untyped-call]
-    for choice in batch.only or ():
-        if wanderer := searcher.open():
-            wanderer.make(choice)
-            searcher.conclude()
+    with closing(_Search(subject, batch, scratch)) as searcher:
+        if batch.only is None:
+            set_hypothesis_home_dir(os.path.join(scratch, "hypothesis"))
+            machine = hypothesis.seed(f"{batch.seed}/{batch.number}")(lambda: _Machine(searcher))
+            run_state_machine_as_test(machine, settings=_settings(subject, batch))  # type: ignore[arg-type]
+        for choice in batch.only or ():
+            if wanderer := searcher.open():
+                wanderer.make(choice)
+                searcher.conclude()
     if searcher.error:
         raise searcher.error
     return searcher.harvest()
@@ -71,7 +71,12 @@ class _Search:
     def open(self) -> Wanderer | None:
         """Begin a sequence, unless there is something to report first."""
         batch = self._batch
-        if self.error or time.time() > batch.deadline or (self._suspicions and not batch.only):
+        if self._current:
+            # Hypothesis gave up an example halfway, and the moves made so far were not free.
+            return self._current[1]
+        if self.error or self.is_late() or self._sequences >= batch.sequences:
+            return None
+        if self._suspicions and not batch.only:
             return None
         try:
             walk = self._session.enter_context(walking(self._subject, self._scratch))
@@ -87,7 +92,7 @@ class _Search:
 
     def conclude(self) -> None:
         assert self._current is not None
-        walk, wanderer = self._current
+        (walk, wanderer), self._current = self._current, None
         self.close()
         self._sequences += 1
         self._moves += len(walk.moves)
@@ -135,9 +140,6 @@ class _Machine(RuleBasedStateMachine):
             period, share = size
             self._wanderer.repeat(period, max(_SHORTEST_BURST, int(share * self._search.length)))
             self._conclude_if_done()
-
-    def teardown(self) -> None:
-        self._search.close()
 
     def _conclude_if_done(self) -> None:
         assert self._wanderer is not None

@@ -1,5 +1,6 @@
 """What has to be known of a scenario before the first random move. This runs in a worker."""
 
+import time
 from typing import NamedTuple
 
 from termverify.run import Session
@@ -43,7 +44,7 @@ def survey(scenario: Scenario, unconfined: bool, scratch: str) -> Survey:
             errored(scenario, "the program has ended by the last step: nothing is left to explore")
         )
     seen = walk.sights[-1].view.seen if walk.sights else None
-    polls = seen is not None and seen.stalled
+    polls = seen is not None and seen.stalled and _keeps_waking(subject, scratch)
     warnings = [_POLLS] if polls else [_TICKS] if seen and seen.ended == "ticking" else []
     patience = max(launch.horizon, _LEAST_PATIENCE if polls else _FIRST_PATIENCE)
     notices = tuple(Notice(warning, subject.exploration.source) for warning in warnings)
@@ -51,6 +52,13 @@ def survey(scenario: Scenario, unconfined: bool, scratch: str) -> Survey:
         result._replace(warnings=notices, again=""),
         subject._replace(patience=min(patience, launch.timeout), reads=not polls),
     )
+
+
+def _keeps_waking(subject: Subject, scratch: str) -> bool:
+    """Tell a program that polls from one that is stuck: only its timers hold an epoch open."""
+    began = time.monotonic()
+    walked(subject._replace(reads=False), (), scratch)
+    return time.monotonic() - began > subject.patience / 2
 
 
 def _confinement(scenario: Scenario, unconfined: bool, scratch: str) -> Result:

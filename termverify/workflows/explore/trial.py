@@ -1,25 +1,37 @@
 """A sequence of moves put to every oracle, those that need a second run too."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from termverify.errors import TermVerifyError
+from termverify.launch import Launch
 from termverify.run import Session
 from termverify.workflows.explore import comparing, oracles
 from termverify.workflows.explore.faults import Fault, Subject, Suspicion
 from termverify.workflows.explore.moves import Move
 from termverify.workflows.explore.walk import Sight, Walk
 
+_MEMORY = "/dev/shm"
+
 
 @contextmanager
 def walking(subject: Subject, scratch: str) -> Iterator[Walk]:
-    with Session(subject.scenario.launch, subject.scenario.name, scratch) as session:
+    launch = subject.scenario.launch
+    with Session(launch, subject.scenario.name, _quickest_folder(launch, scratch)) as session:
         walk = Walk(subject, session)
         try:
             walk.begin()
         except TermVerifyError as error:
             walk.fault = Fault("error", str(error))
         yield walk
+
+
+def _quickest_folder(launch: Launch, scratch: str) -> str:
+    """On a disk, removing a run's folders can take longer than all of a direct run's moves."""
+    is_light = launch.adapter == "direct" and not (launch.copy or launch.setup)
+    in_memory = is_light and "TMPDIR" not in os.environ and os.access(_MEMORY, os.W_OK)
+    return _MEMORY if in_memory else scratch
 
 
 def take(walk: Walk, move: Move) -> None:

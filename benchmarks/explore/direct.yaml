@@ -1,0 +1,7 @@
+name: tally
+adapter: direct
+app: fixtures.tally:Tally
+explore:
+  keys: [a, b, c, d]
+  invariants:
+    - screen: {absent: "-"}

@@ -1,0 +1,124 @@
+"""Each oracle's finding is minimal, fails from another folder, and passes once the bug is fixed."""
+
+import pytest
+import yaml
+from support import linux_only
+
+pytestmark = linux_only
+NO_OOPS = {"invariants": [{"screen": {"absent": "oops"}}]}
+REDRAW = {"properties": ["redraw"]}
+
+
+def only_finding(done, title):
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert [title in result["name"] for result in done.results] == [True], done.stdout
+    (file,) = done.files
+    return file, yaml.safe_load(file.read_text())["steps"]
+
+
+@pytest.mark.parametrize(
+    ("words", "explore", "title"),
+    [
+        ("crash", {}, "crash at counter.py"),
+        ("crash quits with-3", {"allow_exit": [0, 3]}, "crash at counter.py"),
+        ("abort quits", {}, "signal SIGKILL"),
+        ("exit-0", {"allow_exit": []}, "exit code 0"),
+        ("spin", {}, "hang"),
+        ("deadlock quits", {}, "hang"),
+        ("sleep", {}, "hang"),
+        ("nap", {}, "hang"),
+        ("utf8", {}, "broken UTF-8"),
+        ("raw quits", {}, "left in raw mode"),
+        ("alternate quits", {}, "left on the alternate screen"),
+        ("oops", NO_OOPS, "invariant 1"),
+        ("oops", {"model": "stack:CountModel"}, "model"),
+        ("stale", REDRAW, "repaint"),
+    ],
+)
+def test_terminal_program(project, words, explore, title):
+    scenario = project.counter(*words.split(), explore=explore, timeout="1s", horizon="50ms")
+    file, steps = only_finding(project.explore(scenario, "--fail-fast"), title)
+    assert steps[1] == {"press": ["+", "+", "x"]}
+    project.assert_fails_until_fixed(file)
+
+
+def test_redraw_does_not_take_the_repaint_for_right(project):
+    done = project.explore(project.counter("bad-repaint", explore=REDRAW, timeout="1s"))
+    project.assert_fails_until_fixed(only_finding(done, "repaint")[0])
+
+
+def test_against_expects_the_second_programs_screen(project):
+    against = {"against": project.command()}
+    done = project.explore(project.counter("oops", explore=against, timeout="1s"))
+    file, steps = only_finding(done, "second program")
+    assert steps[-1]["expect"]["rows"] == {2: {"equals": ""}}
+    project.assert_fails_until_fixed(file)
+
+
+def test_a_crash_of_the_second_program_is_its_own(project):
+    done = project.explore(project.counter(explore={"against": project.command("crash")}))
+    project.assert_fails_until_fixed(only_finding(done, "in the second program, crash")[0])
+
+
+def test_an_action_is_cut_at_the_input_that_breaks_an_invariant(project):
+    steps = [{"press": "+"}, {"expect": "count 2"}, {"press": ["x", "-"]}]
+    explore = NO_OOPS | {"keys": ["+"], "actions": [{"when": "count 1", "steps": steps}]}
+    done = project.explore(project.counter("oops", explore=explore, timeout="1s"))
+    file, written = only_finding(done, "invariant 1")
+    assert written[1:-1] == [{"press": ["+", "+"]}, {"expect": "count 2"}, {"press": "x"}]
+    project.assert_fails_until_fixed(file)
+
+
+def test_an_actions_own_expectation(project):
+    steps = [{"press": "x"}, {"expect": {"screen": {"absent": "oops"}}}]
+    explore = {"keys": ["+"], "actions": [{"steps": steps}]}
+    done = project.explore(project.counter("oops", explore=explore, timeout="600ms"), "--fail-fast")
+    project.assert_fails_until_fixed(only_finding(done, "action's step")[0])
+
+
+@pytest.mark.parametrize(
+    ("app", "explore", "title", "moves"),
+    [
+        ("Forgetful", {"model": "stack:Model"}, "state and the model", {"press": list("+++-")}),
+        ("Forgetful", {"against": "stack:Sound"}, "state differs", {"press": list("+++-")}),
+        ("Overflowing", {}, "crash at stack.py", {"press": "+", "times": 30}),
+        ("Spinning", {}, "hang", {"press": list("+++")}),
+    ],
+)
+def test_direct_application(project, app, explore, title, moves):
+    done = project.explore(project.stack(app, explore, timeout="200ms"), "--fail-fast", seeds=())
+    file, steps = only_finding(done, title)
+    assert steps[0] == moves
+    project.assert_fails_until_fixed(file)
+
+
+def test_deterministic(project):
+    done = project.explore(project.counter("random", explore={"properties": ["deterministic"]}))
+    file, steps = only_finding(done, "different results")
+    assert done.results[0]["status"] == "flaky"
+    assert steps[1] == {"press": ["+", "+", "x"]}
+    project.assert_fails_until_fixed(file, "explore")
+
+
+def test_a_fault_that_comes_and_goes_is_no_bug_report(project):
+    tally = {"TALLY": str(project.folder / "tally")}
+    constraints = {"filesystem": {"writable": ["."]}}
+    done = project.explore(project.counter("sometimes", env=tally, constraints=constraints))
+    assert [result["status"] for result in done.results] == ["flaky"]
+    assert "not deterministic" in done.stdout
+
+
+def test_masks_and_the_root_do_not_count_as_differences(project):
+    explore = {"properties": ["deterministic", "redraw"], "against": project.command("random")}
+    scenario = project.counter(
+        "random", explore=explore, mask=["^[0-9a-f]{8}$"], env={"NOTE": "${{ root }}"}
+    )
+    assert project.explore(scenario).returncode == 0
+
+
+def test_a_slow_reaction_is_no_hang(project):
+    explore = {"keys": ["x"], "length": 1}
+    steps = [{"press": ["+", "+"]}, {"expect": "count 2"}]
+    done = project.explore(project.counter("slow", explore=explore, steps=steps), "--runs", 1)
+    assert done.returncode == 0, done.stdout
+    assert not done.files

@@ -1,0 +1,47 @@
+"""The guide and the shrinker, without a program."""
+
+from random import Random
+
+from termverify.transcript.inputs import Resize, Text
+from termverify.workflows.explore.faults import Suspicion
+from termverify.workflows.explore.guide import Guide
+from termverify.workflows.explore.shrinking import Shrinker
+
+
+def shrunk(moves, fails):
+    def recurs(tried):
+        return Suspicion(None, tried, (), None) if fails(tried) else None
+
+    assert fails(moves)
+    return Shrinker(recurs(tuple(moves)), recurs, Resize(80, 24)).shrink().moves
+
+
+def test_moves_that_undo_each_other_are_dropped_together():
+    def fails(moves):
+        text = "".join(move.text for move in moves)
+        return text.endswith("x") and "a" in text and text.count("(") == text.count(")")
+
+    assert shrunk(list(map(Text, "((a(b)c))x")), fails) == (Text("a"), Text("x"))
+
+
+def test_a_size_ends_at_the_edge_of_the_bug():
+    def fails(moves):
+        return any(move.columns < 23 for move in moves)
+
+    assert shrunk([Resize(100, 3), Resize(10, 40)], fails) == (Resize(22, 24),)
+
+
+def test_text_is_shortened():
+    assert shrunk([Text("ab界ba")], lambda moves: "界" in str(moves)) == (Text("界"),)
+
+
+def test_the_guide_climbs_a_ladder_on_which_each_wrong_move_starts_again():
+    way, guide, rng = [3, 5, 2, 0, 1, 4, 4, 2], Guide(), Random(1)
+    rung, history = 0, []
+    for _ in range(300):
+        history.append(guide.novel(rung, history, range(6), rng))
+        before, rung = rung, rung + 1 if history[-1] == way[rung] else 0
+        guide.learn(before, history, rung)
+        if rung == len(way):
+            break
+    assert rung == len(way)
