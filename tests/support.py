@@ -63,3 +63,21 @@ def run_yaml(folder, text, *arguments, **options):
     )
     done.results = json.loads(report.read_bytes())["scenarios"] if report.exists() else []
     return done
+
+
+def statuses(done):
+    return [result["status"] for result in done.results]
+
+
+def passes(folder, text, *arguments, **options):
+    """Run scenarios that must all pass."""
+    done = run_yaml(folder, text, *arguments, **options)
+    assert (done.returncode, set(statuses(done))) == (0, {"passed"}), done.stdout + done.stderr
+    return done
+
+
+def fails(folder, text, *arguments, **options):
+    """Run scenarios that must all fail, and return what was printed."""
+    done = run_yaml(folder, text, *arguments, **options)
+    assert (done.returncode, set(statuses(done))) == (1, {"failed"}), done.stdout + done.stderr
+    return done.stdout

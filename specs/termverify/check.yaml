@@ -7,7 +7,7 @@ files:
       - expcet: hello
 steps:
   - expect:
-      screen: ["specs/typo.yaml:3:5", did you mean expect?]
+      screen: ["specs/typo.yaml:3:5", "did you mean expect?"]
       files:
         ran: {exists: false}
       exit: 2

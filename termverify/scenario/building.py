@@ -32,7 +32,7 @@ class Builder:
         self._path = path
         self._lines = lines
         self._folder = ""
-        self._expanded = 0
+        self._expanded = self._added_text = 0
         self.secrets: list[str] = []
         """Those seen so far, to be kept out of error messages too."""
 
@@ -50,13 +50,14 @@ class Builder:
         choices = itertools.product(*(member.value for member in matrix.value.values()))
         for index, choice in enumerate(choices):
             chosen = variables_of(dict(zip(matrix.value, choice, strict=True)))
-            scenario, steps = self._scenario(root, chosen)
+            scope = _scope(root, chosen)
+            scenario, steps = self._scenario(root, scope, _suffix(root, chosen))
+            self._spend_text(scope.added, root)
             if index == 0:
                 self._spend(runs * max(0, steps - document.size), root)
             yield scenario._replace(line=document.lines.start + 1, text=text)
 
-    def _scenario(self, root: Node, chosen: dict[str, Variable]) -> tuple[Scenario, int]:
-        scope = _scope(root, chosen)
+    def _scenario(self, root: Node, scope: Scope, suffix: str) -> tuple[Scenario, int]:
         secrets = self._secrets(root, scope)
         problems: list[Problem] = []
         rest = {name: member for name, member in root.value.items() if name not in _READ_APART}
@@ -70,7 +71,7 @@ class Builder:
         steps, written = reader.read(node.get("steps", []))
         exploration = None
         try:
-            scenario = self._described(node, launch, steps, secrets, _suffix(root, chosen))
+            scenario = self._described(node, launch, steps, secrets, suffix)
             if explores:
                 section = _member(root, "explore", scope)
                 exploration = read_exploration(section, launch, reader, written)
@@ -123,6 +124,13 @@ class Builder:
             limit = f"{limits.EXPANDED_SIZE:,}"
             message = f"written out, this file has more nodes and steps than the limit of {limit}"
             raise LimitError([root.problem(message, "split the file, or shrink the matrix")])
+
+    def _spend_text(self, characters: int, root: Node) -> None:
+        self._added_text += characters
+        if self._added_text > limits.EXPANDED_CHARACTERS:
+            limit = f"{limits.EXPANDED_CHARACTERS:,} characters"
+            message = f"variables add more text to this file than the limit of {limit}"
+            raise LimitError([root.problem(message)])
 
 
 def without_secrets(problems: list[Problem], secrets: list[str]) -> list[Problem]:

@@ -41,7 +41,10 @@ def parse_key(node: Node) -> Key | Text:
         return Text(written)
     rest = _SHORTHANDS.get(written.lower(), re.sub(r"^\^(?=.$)", "Ctrl+", written))
     held = set()
-    while (match := _MODIFIER.match(rest)) and match[1].lower() in _MODIFIER_NAMES:
+    for _ in MODIFIERS:
+        match = _MODIFIER.match(rest)
+        if not match or match[1].lower() not in _MODIFIER_NAMES:
+            break
         held.add(_MODIFIER_NAMES[match[1].lower()])
         rest = rest[match.end() :]
     base = rest if len(rest) == 1 else _BASES.get(re.sub("[-_ ]", "", rest).lower())

@@ -6,7 +6,7 @@ import shlex
 import sys
 
 from termverify.launch import Launch
-from termverify.scenario import values
+from termverify.scenario import limits, values
 from termverify.scenario.constraints import read_constraints
 from termverify.scenario.expectations import TERMINAL, require_adapter
 from termverify.scenario.nodes import Node, mention
@@ -72,6 +72,7 @@ def read_command(node: Node, folder: str) -> tuple[str, ...]:
     if isinstance(node.value, list):
         words = list(map(values.word, node.value))
     else:
+        values.within(node, limits.COMMAND_CHARACTERS)
         if operator := re.search(_SHELL_OPERATOR, re.sub(_QUOTED, "_", node.value)):
             message = f"no shell reads a command, so {operator[1]} would be an argument"
             raise node.refusal(message, f"use `shell:`, or put {operator[1]} in quotes")

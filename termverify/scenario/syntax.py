@@ -16,6 +16,7 @@ from termverify.scenario.nodes import File, Node, Place, Style
 from termverify.storage import read_text
 
 _QUOTE_IT = "put the text in quotes"
+_TOO_DEEP = f"nesting is deeper than the limit of {limits.NESTING}"
 _HINTS = {
     "mapping values are not allowed": "quote text that holds `: `, or check the indentation",
     "cannot start any token": "put the text in quotes, and indent with spaces, not tabs",
@@ -60,8 +61,13 @@ class _Composer:
         self._count = self._most = self._deepest = 0
 
     def documents(self) -> Iterator[Document]:
+        count = 0
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
+                count += 1
+                if count > limits.DOCUMENTS:
+                    message = f"there are more documents than the limit of {limits.DOCUMENTS:,}"
+                    raise refusal(self._file.source(event.start_mark.line, 0), message)
                 self._anchors = {}
                 before = self._count
                 self._most = min(before + limits.DOCUMENT_NODES, limits.FILE_NODES)
@@ -137,7 +143,7 @@ class _Composer:
     def _grow(self, nodes: int, depth: int, place: Place) -> None:
         self._count += nodes
         if depth > limits.NESTING:
-            raise Node("", place).refusal(f"nesting is deeper than the limit of {limits.NESTING}")
+            raise Node("", place).refusal(_TOO_DEEP)
         if self._count > self._most:
             raise Node("", place).refusal(
                 f"there are more YAML nodes, with aliases written out, than the limit of "
@@ -152,6 +158,8 @@ class _Composer:
 
 
 def _syntax_error(file: File, error: yaml.MarkedYAMLError) -> InvalidFileError:
+    if "nesting" in str(error.problem) and error.problem_mark:
+        return refusal(file.source(error.problem_mark.line, error.problem_mark.column), _TOO_DEEP)
     unclosed = "end of stream" in str(error.problem) or "expected ':'" in str(error.problem)
     mark = (error.context_mark if unclosed else None) or error.problem_mark
     message = ", ".join(part for part in (error.context, error.problem) if part)

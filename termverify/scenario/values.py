@@ -56,7 +56,13 @@ def sought_text(node: Node) -> str:
     return str(node.value)
 
 
+def within(node: Node, limit: int) -> None:
+    if len(node.value) > limit:
+        raise node.refusal(f"this is longer than the limit of {limit:,} characters")
+
+
 def pattern(node: Node) -> str:
+    within(node, limits.PATTERN_CHARACTERS)
     written = as_pattern(node.value if node.value.strip(" ") != node.value else sought_text(node))
     if fault := fault_in(unbind(written) if is_late(written) else written):
         hint = "put a \\ before a character that should stand for itself"

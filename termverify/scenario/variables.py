@@ -30,7 +30,8 @@ class Scope:
 
     def __init__(self) -> None:
         self.values = {name: late(name) for name in ("here", "root")}
-        self._added = 0
+        self.added = 0
+        """The characters that references have been replaced by."""
 
     def expand(self, node: Node) -> Node:
         """Return a scalar with its references replaced."""
@@ -57,8 +58,8 @@ class Scope:
         else:
             otherwise = "define it under vars, matrix or an earlier capture, or write $${{ for ${{"
             raise node.refusal(f"unknown variable {name}", suggestion(name, self.values, otherwise))
-        self._added += len(value.text)
-        if self._added > limits.TEXT_CHARACTERS:
+        self.added += len(value.text)
+        if self.added > limits.TEXT_CHARACTERS:
             limit = f"{limits.TEXT_CHARACTERS:,}"
             raise node.refusal(f"variables add more text than the limit of {limit} characters")
         return value

@@ -1,0 +1,179 @@
+"""The options of `run`, its statuses and its warnings."""
+
+import json
+import shlex
+
+import pytest
+from support import fails, passes, posix_only, run_yaml, statuses, termverify, write
+
+pytestmark = posix_only
+SUITE = """
+    {name: Red apple, tags: [fruit, red], command: echo a, steps: [expect: a]}
+    ---
+    {name: brick, tags: red, command: echo a, steps: [expect: b]}
+    ---
+    {name: pear, tags: fruit, command: echo a, steps: [expect: a]}
+    """
+
+
+def names(done):
+    return [result["name"] for result in done.results]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "chosen", "status"),
+    [
+        ([], ["Red apple", "brick", "pear"], 1),
+        (["-k", "red"], ["Red apple"], 0),
+        (["-k", "red", "-k", "pear"], ["Red apple", "pear"], 0),
+        (["--tag", "red"], ["Red apple", "brick"], 1),
+        (["--tag", "fruit", "-k", "r"], ["Red apple", "pear"], 0),
+        (["--fail-fast", "-j", "1"], ["Red apple", "brick"], 1),
+        (["-k", "plum"], [], 2),
+        (["-j", "0"], [], 2),
+        (["--timeout", "soon"], [], 2),
+        (["--shard", "3/2"], [], 2),
+    ],
+)
+def test_selection(tmp_path, arguments, chosen, status):
+    done = run_yaml(tmp_path, SUITE, *arguments)
+    assert (names(done), done.returncode) == (chosen, status)
+
+
+def test_last_failed_runs_what_failed_until_it_passes(tmp_path):
+    run_yaml(tmp_path, SUITE)
+    run_yaml(tmp_path, SUITE, "-k", "pear")
+    assert names(run_yaml(tmp_path, SUITE, "--last-failed")) == ["brick"]
+    mended = SUITE.replace("expect: b", "expect: a")
+    assert names(run_yaml(tmp_path, mended, "--last-failed")) == ["brick"]
+    assert len(run_yaml(tmp_path, mended, "--last-failed").results) == 3
+
+
+def test_shards_hold_each_scenario_once_and_stay_as_others_are_added(tmp_path):
+    def shards(count):
+        suite = f"{{command: 'true', skip: later, matrix: {{n: {list(range(count))}}}, steps: [expect: a]}}"
+        return [set(names(run_yaml(tmp_path, suite, "--shard", f"{i}/3"))) for i in (1, 2, 3)]
+
+    few, many = shards(30), shards(90)
+    assert sum(map(len, many)) == len(set().union(*many)) == 90
+    assert all(15 <= len(part) <= 45 for part in many)
+    assert all(part < later for part, later in zip(few, many, strict=True))
+
+
+def test_mixed_repeats_are_flaky_and_fail(tmp_path):
+    scenario = """
+        shell: mkdir ${{ here }}/once 2> /dev/null && echo first
+        constraints: {filesystem: host}
+        steps: [expect: first]
+        """
+    done = run_yaml(tmp_path, scenario, "--repeat", "3")
+    assert (done.returncode, statuses(done)) == (1, ["flaky"])
+    assert "2 failed, 1 passed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("keys", "status", "code", "strict_code"),
+    [
+        ("command: echo a, skip: later", "skipped", 0, 1),
+        ("command: echo b, skip: false", "failed", 1, 1),
+        ("command: echo a, needs: no-such-program", "skipped", 0, 1),
+        ("command: echo a, only_on: windows", "skipped", 0, 1),
+        ("command: echo b, expect_failure: known", "expected-failure", 0, 0),
+        ("command: echo a, expect_failure: known", "failed", 1, 1),
+        ("command: no-such-program, expect_failure: known", "error", 3, 3),
+        ("command: ./case.yaml", "error", 3, 3),
+        ("command: echo a, setup: exit 1", "error", 3, 3),
+        ("command: echo a, require: {seed: os}", "unsupported", 3, 3),
+        ("shell: echo a; exit 1", "failed", 1, 1),
+    ],
+)
+def test_statuses(tmp_path, keys, status, code, strict_code):
+    scenario = f"{{{keys}, steps: [expect: a]}}"
+    done = run_yaml(tmp_path, scenario)
+    assert (statuses(done), done.returncode) == ([status], code)
+    assert run_yaml(tmp_path, scenario, "--strict").returncode == strict_code
+
+
+def test_a_failure_outranks_an_error(tmp_path):
+    assert (
+        run_yaml(tmp_path, SUITE + "---\n    {command: nope-nope, steps: [expect: a]}").returncode
+        == 1
+    )
+
+
+def test_a_script_without_an_interpreter_cannot_start(tmp_path):
+    write(tmp_path / "script", "#!/no/such/interpreter\n").chmod(0o755)
+    done = run_yaml(tmp_path, "{command: ./script, steps: [expect: a]}")
+    assert (done.returncode, "#! line" in done.stdout) == (3, True)
+
+
+def test_the_timeout_option_overrides_the_scenarios_but_not_a_steps(tmp_path):
+    slow = "{shell: sleep 0.6; echo a, timeout: 1h, steps: [{expect: a%s}]}"
+    assert "--timeout 0.1s" in fails(tmp_path, slow % "", "--timeout", "100ms")
+    passes(tmp_path, slow % ", timeout: 30s", "--timeout", "100ms")
+
+
+@pytest.mark.parametrize(
+    ("steps", "warnings"),
+    [
+        ("type: q, expect: q", 0),
+        ("type: q, expect: ready", 1),
+        ("type: q, expect: [ready, q]", 0),
+        ("type: q, expect: {screen: {absent: b}}", 0),
+        ("submit: hello, expect: hello", 1),
+        ("submit: hello, expect: {output: hello}", 0),
+        ("submit: hi, expect: {output: hi}, submit: hi, expect: {output: hi}", 0),
+        ("press: [x, y], expect: x", 0),
+        ("type: q, expect: {files: {f: {exists: true}}}", 1),
+        ("type: q, expect: {styles: [{text: ready, bold: false}]}", 1),
+    ],
+)
+def test_an_expectation_that_held_before_its_input_gets_a_warning(tmp_path, steps, warnings):
+    scenario = f"{{shell: touch f; echo ready; cat, steps: [expect: ready, {steps}]}}"
+    done = run_yaml(tmp_path, scenario, "--strict")
+    assert (len(done.results[0]["warnings"]), done.returncode) == (warnings, warnings)
+
+
+@pytest.mark.parametrize("name", ["plain", "two words", "-dash", 'it\'s $HOME `id` "x" \\ !'])
+def test_the_command_in_a_failure_runs_that_scenario_again(tmp_path, name):
+    suite = f"{{name: {json.dumps(name)}, command: echo a, steps: [expect: b]}}\n---\n"
+    done = run_yaml(tmp_path, suite + "{name: other, command: echo a, steps: [expect: a]}")
+    again = termverify(*shlex.split(done.results[0]["again"])[1:], cwd=tmp_path)
+    assert (again.returncode, again.stdout.splitlines()[-1].split(" in ")[0]) == (1, "1 failed")
+
+
+def test_values_captured_from_a_program_that_has_exited_can_be_used(tmp_path):
+    scenario = """
+        shell: echo 'a+b' > 'a+b.txt'; echo wrote a+b.txt in $PWD
+        steps:
+          - capture: {stem: 'wrote (\\S+)\\.txt'}
+          - expect:
+              screen: in ${{ root }}
+              files: {"${{ stem }}.txt": {matches: "^${{ stem }}$"}}
+        """
+    passes(tmp_path, scenario)
+
+
+def test_a_secret_is_in_nothing_that_a_failure_leaves(tmp_path):
+    secret = "s3cr3t-value-0123"
+    scenario = """
+        name: logs in with ${{ env.TOKEN }}
+        shell: read t; echo "wrapped here $t"; echo $t > $t.txt; printf '\\033]2;%s\\007' $t
+        constraints: {terminal: 20x8}
+        secrets: ${{ env.TOKEN }}
+        steps:
+          - submit: ${{ env.TOKEN }}
+          - expect:
+              screen: s3cr3t-valve
+              output: {equals: other}
+              title: {absent: "${{ env.TOKEN }}"}
+              files: {"${{ env.TOKEN }}.txt": {equals: other}}
+        """
+    formats = [f"--report={name}=out/{name}" for name in ("junit", "tap", "markdown", "html")]
+    arguments = ("-v", "--transcripts=out", "--artifacts=out", *formats)
+    printed = fails(tmp_path, scenario, *arguments, env={"TOKEN": secret})
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and path.name != "case.yaml"]
+    assert {"run.cast", "screen.svg", "screen.txt", "transcript.jsonl"} <= {f.name for f in files}
+    for text in [printed, *map(str, files), *(file.read_text() for file in files)]:
+        assert "t-value" not in text
+        assert "ue-0123" not in text

@@ -1,0 +1,195 @@
+"""Invalid files are refused with their place and a way out, and never with a traceback."""
+
+import random
+
+import pytest
+from support import PROJECT, write
+
+from termverify.errors import InvalidFileError
+from termverify.scenario.loading import load
+
+
+def problems(folder, text):
+    path = folder / "case.yaml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    with pytest.raises(InvalidFileError) as raised:
+        load([str(path)])
+    return raised.value.problems
+
+
+@pytest.mark.parametrize(
+    ("step", "column", "words"),
+    [
+        ("expcet: a", 3, "did you mean expect?"),
+        ("sleep: 1", 3, "no sleeps"),
+        ("label: a", 3, "no action"),
+        ("press: Escpe", 10, "did you mean Escape?"),
+        ("press: Ctlr+c", 10, "did you mean Ctrl?"),
+        ("press: hello", 10, "use `type`"),
+        ("press: []", 10, "empty"),
+        ("type:", 3, "no text"),
+        ("type: # comment", 3, "needs quotes"),
+        ("type: !ls -l", 9, "tag"),
+        ("type: *.py", 10, "quotes"),
+        ("type: a: b", 10, "quote"),
+        ("type: [a]", 9, "quotes"),
+        ("type: ${{ hear }}", 9, "did you mean here?"),
+        ("type: ${{ here", 9, "never closed"),
+        ("type: ${{ env.NO_SUCH_NAME }}", 9, "not set"),
+        ("expect: >>> ", 12, "quotes"),
+        ('expect: ""', 11, "empty expectation"),
+        ("expect: {}", 11, "empty"),
+        ("expect: {screen: {}}", 20, "empty"),
+        ("expect: {screen: {absent: ' '}}", 29, "empty expectation"),
+        ("expect: {contains: a}", 12, "name a target"),
+        ('expect: {screen: {matches: "\\d"}}', 31, "single quotes"),
+        ("expect: {screen: {matches: '(a{999}){999}'}}", 30, "limit"),
+        ("expect: {rows: {0: a}}", 19, "a row from 1"),
+        ("expect: {exit: runing}", 18, "did you mean running?"),
+        ("expect: {exit: {signal: TREM}}", 27, "did you mean TERM?"),
+        ("expect: {files: {/etc/passwd: a}}", 20, "inside the root"),
+        ("expect: {styles: [{text: a}]}", 21, "no style"),
+        ("expect: {styles: [{text: a, fg: rad}]}", 35, "did you mean red?"),
+        ("expect: {state: {a: 1}}", 12, "adapter: jsonl or direct"),
+        ("advance: 1s", 3, "set one"),
+        ("resize: 80", 11, "columns by rows"),
+        ("resize: 5000x5000", 11, "limit"),
+        ("click: {row: 1}", 10, "row and a column"),
+        ("use: nothing", 8, "unknown macro"),
+        ("{type: a, with: {b: c}}", 13, "belongs to a `use`"),
+        ("{type: a, times: 0}", 20, "from 1"),
+        ("{type: a, times: 999999999999}", 3, "limit"),
+        ("{type: a, timeout: .nan}", 22, "duration"),
+        ("{type: a, timeout: 0}", 22, "more than 0"),
+        ("capture: {root: a}", 13, "built in"),
+    ],
+)
+def test_a_bad_step(tmp_path, step, column, words):
+    (problem,) = problems(tmp_path, f"command: cat\nsteps:\n- expect: a\n- {step}\n")
+    assert (problem.source.line, problem.source.column) == (4, column)
+    assert words in str(problem)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("name: x", "names no program"),
+        ("command: a\nshell: b", "keep one"),
+        ("command: a | b", "use `shell:`"),
+        ("command: a 'b", "cannot be split"),
+        ('command: "a\\0b"', "NUL"),
+        ("app: a:b", "adapter: direct"),
+        ("command: a\nversion: 2", "only version"),
+        ("command: a\nadapter: jsonl\nstdin: b", "has no `stdin`"),
+        ("command: a\ncopy: nowhere", "nothing to copy"),
+        ("command: a\nenv: {A=B: c}", "without ="),
+        ("command: a\nonly_on: linus", "did you mean linux?"),
+        ("command: a\nmatrix: {n: []}", "empty"),
+        ("command: a\nmacros: {unused: [expcet: a]}", "did you mean expect?"),
+        ("command: a\nconstraints: {seed: -1}", "whole number"),
+        ("command: a\nconstraints: {clock: '2030-01-01T12:00'}", "no offset"),
+        ("command: a\nconstraints: {network: {allow: [localhost]}}", "a host and a port"),
+        ("command: a\nname: \x1b", "U+001B"),
+        ("command: a\nx-loop: &a [*a]", "anchor"),
+    ],
+)
+def test_a_bad_scenario(tmp_path, keys, words):
+    (problem,) = problems(tmp_path, f"{keys}\nsteps: [expect: a]\n")
+    assert problem.source.line > 0
+    assert words in str(problem)
+
+
+def test_another_encoding_is_named_as_the_cause(tmp_path):
+    (problem,) = problems(tmp_path, "command: cat\nname: café\n".encode("cp1252"))
+    assert (problem.source.line, problem.source.column) == (2, 10)
+    assert "another encoding" in problem.message
+
+
+def test_nothing_can_follow_stop_and_a_macro_cannot_use_itself(tmp_path):
+    assert "follow `stop`" in str(
+        problems(tmp_path, "{command: a, steps: [stop: true, type: a, expect: a]}")
+    )
+    assert "uses itself" in str(
+        problems(tmp_path, "{command: a, macros: {m: [use: m]}, steps: [use: m]}")
+    )
+
+
+def test_all_problems_of_a_file_and_its_defaults_are_listed_once(tmp_path):
+    text = "command: a\nmatrix: {n: [1, 2]}\nsteps:\n- press: Nope\n- tpye: a\n---\ncomand: b\nsteps: [exepct: a]"
+    assert [problem.source.line for problem in problems(tmp_path, text)] == [4, 5, 7, 8]
+    write(tmp_path / "termverify.yaml", "timeuot: 1s")
+    (problem,) = problems(tmp_path, "{command: a, steps: [expect: a]}\n---\n{command: b}")
+    assert problem.source.file.endswith("termverify.yaml")
+
+
+def test_a_secret_is_hidden_in_a_refusal(tmp_path):
+    assert "hunter2" not in repr(
+        problems(tmp_path, "{command: a, secrets: hunter2, steps: [press: hunter2]}")
+    )
+
+
+def doubling(template, first, count):
+    return first + "".join(template.format(this=n + 1, last=n) for n in range(count))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#" * 10_000_001,
+        "a: " + "[" * 100_000,
+        "a: [" + "1," * 300_000 + "]",
+        doubling("x-{this}: &a{this} [*a{last}, *a{last}]\n", "x-0: &a0 [x]\n", 40),
+        doubling("x-{this}: &a{this} [*a{last}]\n", "x-0: &a0 [x]\n", 200),
+        doubling("  v{this}: ${{{{ v{last} }}}}${{{{ v{last} }}}}\n", "vars:\n  v0: x\n", 40),
+        doubling("  m{this}: [use: m{last}, use: m{last}]\n", "macros:\n  m0: [type: x]\n", 40)
+        + "command: a\nsteps: [use: m40]",
+        doubling("  k{this}: [1, 2]\n", "matrix:\n", 40),
+        f"command: a\nmatrix: {{n: {list(range(100))}}}\nsteps: [{{expect: a, times: 99999}}]",
+        "---\n" * 30_000,
+        "command: " + "a " * 200_000,
+        f"command: a\nsteps: [capture: {{a: {'a' * 30_000}}}]",
+        f"command: a\nsteps: [expect: a]\nmatrix: {{n: {list(range(100))}}}\n"
+        + doubling("  v{this}: ${{{{ v{last} }}}}${{{{ v{last} }}}}\n", "vars:\n  v0: x\n", 22),
+    ],
+    ids=lambda text: ascii(text[:30]),
+)
+def test_what_is_past_a_limit_is_refused(tmp_path, text):
+    assert "limit" in problems(tmp_path, text)[-1].message
+
+
+def test_a_damaged_file_is_loaded_or_refused_and_never_crashes(tmp_path):
+    rng = random.Random(20260909)
+    samples = [path.read_text("utf-8") for path in sorted(PROJECT.glob("specs/**/*.yaml"))]
+    debris = [
+        "[a]",
+        "{a: b}",
+        "{}",
+        "[]",
+        "",
+        "~",
+        "0",
+        "-1",
+        "${{ root }}",
+        "${{ x }}",
+        "*a",
+        "|",
+        "true",
+    ]
+    refused = 0
+    for _ in range(1500):
+        lines = rng.choice(samples).split("\n")
+        index = rng.randrange(len(lines))
+        head, colon, _ = (
+            lines[index].rpartition(":") if rng.random() < 0.5 else lines[index].partition(":")
+        )
+        lines[index] = f"{head}{colon} {rng.choice(debris)}"
+        if rng.random() < 0.5:
+            indent = len(head) - len(head.lstrip(" -"))
+            while lines[index + 1 :] and lines[index + 1].startswith(" " * (indent + 1)):
+                del lines[index + 1]
+        try:
+            load([str(write(tmp_path / "case.yaml", "\n".join(lines)))])
+        except InvalidFileError as error:
+            refused += 1
+            assert all(problem.source.line for problem in error.problems)  # noqa: PT017
+    assert 300 < refused < 1400

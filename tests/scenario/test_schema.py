@@ -1,0 +1,122 @@
+"""The schema is the one definition of the language, for editors and for the loader."""
+
+import copy
+import json
+import random
+
+import jsonschema
+import pytest
+import yaml
+from support import PROJECT, termverify, write
+
+from termverify.errors import InvalidFileError
+from termverify.resources import schema
+from termverify.scenario.actions import ACTIONS
+from termverify.scenario.syntax import read_documents
+from termverify.scenario.validation import definition, validate
+from termverify.scenario.variables import Scope
+from termverify.scenario.writing import to_yaml
+
+SCHEMA = schema("scenario")
+EDITOR = jsonschema.Draft202012Validator(SCHEMA)
+
+
+def keys(part):
+    if isinstance(part, dict) and part.get("type") == "object":
+        yield from part.get("properties", {}).items()
+    for inner in (
+        part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    ):
+        yield from keys(inner)
+
+
+def loader_accepts(folder, data, against):
+    (document,) = read_documents(str(write(folder / "case.yaml", json.dumps([data]))), [])
+    try:
+        validate(document.root.value[0], against, Scope())
+    except InvalidFileError:
+        return False
+    return True
+
+
+def test_the_command_prints_a_valid_schema():
+    printed = json.loads(termverify("schema").stdout)
+    jsonschema.Draft202012Validator.check_schema(printed)
+    assert printed == SCHEMA
+
+
+def test_every_key_has_a_description_and_examples_that_are_valid(tmp_path):
+    for name, part in keys(SCHEMA):
+        assert part["description"], name
+        assert part["examples"], name
+        for example in part["examples"]:
+            EDITOR.evolve(schema=part).validate(example)
+            assert "${{" in str(example) or loader_accepts(tmp_path, example, part), name
+
+
+def test_every_action_of_the_schema_is_one_of_the_loaders():
+    named = [option["required"][0] for option in definition("step")["oneOf"]]
+    assert named == [*ACTIONS, "use"]
+
+
+@pytest.mark.parametrize("folder", ["specs", "tests/acceptance/run/pass"])
+def test_an_editor_accepts_what_the_loader_does(folder):
+    for path in (PROJECT / folder).rglob("*.yaml"):
+        for document in yaml.load_all(path.read_text("utf-8"), EditorLoader):
+            EDITOR.validate(json.loads(json.dumps(document)))
+
+
+class EditorLoader(yaml.SafeLoader):
+    """Editors follow YAML 1.2, which has no timestamps."""
+
+
+EditorLoader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_scalar)
+
+
+def damaged(value, rng):
+    if isinstance(value, dict) and value and rng.random() < 0.7:
+        name = rng.choice(list(value))
+        if rng.random() < 0.2:
+            return {("other" if key == name else key): item for key, item in value.items()}
+        return value | {name: damaged(value[name], rng)}
+    if isinstance(value, list) and value and rng.random() < 0.7:
+        return [damaged(value[0], rng), *value[1:]]
+    return copy.deepcopy(
+        rng.choice(["word", "80x24", "2s", 0, 7, -7, 10**25, True, [], {}, ["a"], {"a": "b"}])
+    )
+
+
+def test_the_loader_and_jsonschema_agree_on_damaged_values(tmp_path):
+    rng = random.Random(20260909)
+    # Steps are validated one at a time, where their variables are known.
+    parts = [
+        part
+        for _, part in keys(SCHEMA)
+        if '"steps"' not in json.dumps(part).replace("/steps", '"steps')
+    ]
+    verdicts = []
+    for _ in range(1500):
+        part = rng.choice(parts)
+        value = damaged(rng.choice(part["examples"]), rng)
+        if "${{" not in str(value):
+            verdicts.append(EDITOR.evolve(schema=part).is_valid(value))
+            assert loader_accepts(tmp_path, value, part) == verdicts[-1], (
+                part["description"],
+                value,
+            )
+    assert 200 < sum(verdicts) < len(verdicts) - 200
+
+
+def test_what_is_written_reads_back_the_same(tmp_path):
+    rng = random.Random(20260909)
+    pieces = [*"a :#-?,[]{}&*!|>'\"%@`\n\t\\\x1bé界\x85\u2028", "no", "1.0", "---", "~"]
+    for _ in range(500):
+        first, second = ("".join(rng.choices(pieces, k=rng.randint(0, 4))) for _ in range(2))
+        data = {
+            "stdin": first,
+            "files": {"a": f"{first}\n{second}\n"},
+            "steps": [{"press": [first, second]}],
+        }
+        (tmp_path / "case.yaml").write_text(to_yaml(data), "utf-8")
+        (document,) = read_documents(str(tmp_path / "case.yaml"), [])
+        assert document.root.data() == data

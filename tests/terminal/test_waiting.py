@@ -1,0 +1,211 @@
+"""When an epoch ends, with programs that wait in every way that the kernel can show."""
+
+import pytest
+from support import fails, linux_only, needs, passes, run_yaml
+
+pytestmark = linux_only
+
+PRELUDE = (
+    "import asyncio, ctypes, os, select, signal, struct, subprocess, termios, threading, time, tty"
+)
+LATE = {
+    "select": "select.select([0], [], [], 0.2)",
+    "poll": "p = select.poll(); p.register(0, select.POLLIN); p.poll(200)",
+    "epoll": "p = select.epoll(); p.register(0, select.EPOLLIN); p.poll(0.2)",
+    "a timer as long as the horizon": "select.select([0], [], [], 0.5)",
+    "two timers in a row": "select.select([0], [], [], 0.15); select.select([0], [], [], 0.15)",
+    "a sleep, then a timer": "time.sleep(0.7); select.select([0], [], [], 0.2)",
+    "a lock": "threading.Event().wait(0.7)",
+    "sigtimedwait": "signal.sigtimedwait([signal.SIGUSR1], 0.7)",
+    "an event loop": "asyncio.run(asyncio.sleep(0.7))",
+    "a timerfd": (
+        "c = ctypes.CDLL(None); fd = c.timerfd_create(1, 0); "
+        "c.timerfd_settime(fd, 0, struct.pack('4q', 0, 0, 0, 200_000_000), None); "
+        "select.select([0, fd], [], [])"
+    ),
+    "a read with VTIME": (
+        "tty.setcbreak(0); a = termios.tcgetattr(0); a[6][termios.VMIN] = 0; "
+        "a[6][termios.VTIME] = 2; termios.tcsetattr(0, termios.TCSANOW, a); os.read(0, 1)"
+    ),
+    "a child": "subprocess.run(['sleep', '0.7'])",
+}
+
+
+def reacting(code, steps, more=""):
+    return f"""
+        command: [python3, -c, "{PRELUDE}\\ninput('name? ')\\n{code}\\ninput()"]
+        {more}
+        steps:
+          - expect: "name? "
+            timeout: 30s
+          - submit: x
+          - {steps}
+        """
+
+
+def endings(done):
+    return [step["ended"] for step in done.results[0]["steps"]]
+
+
+ABSENT = "{expect: {screen: {absent: ERROR}}, timeout: 1.5s}"
+
+
+@pytest.mark.parametrize("wait", LATE.values(), ids=LATE)
+def test_a_late_error_is_caught(tmp_path, wait):
+    printed = fails(tmp_path, reacting(f"{wait}; print('ERR' + 'OR')", ABSENT))
+    assert "is on the screen" in printed
+
+
+def test_an_orphan_in_a_session_of_its_own_is_waited_for(tmp_path):
+    code = "os.system('setsid sh -c \\\"sleep 0.2; echo ERROR\\\" &')"
+    assert "is on the screen" in fails(tmp_path, reacting(code, ABSENT))
+
+
+def test_a_child_that_outlives_the_program_is_heard(tmp_path):
+    scenario = """
+        shell: trap '' HUP; (sleep 0.2; echo ERROR) &
+        steps: [expect: {screen: {absent: ERROR}}]
+        """
+    assert "is on the screen" in fails(tmp_path, scenario)
+
+
+def test_a_file_that_appears_late_and_an_exit_that_comes_late_are_caught(tmp_path):
+    code = "select.select([0], [], [], 0.2); open('f', 'w'); exit()"
+    for check in ("{files: {f: {exists: false}}}", "{exit: running}", "{output: {equals: ''}}"):
+        fails(tmp_path, reacting(code.replace("exit()", "exit(print(1))"), f"expect: {check}"))
+
+
+def test_the_horizon_counts_from_when_the_rest_of_the_check_holds(tmp_path):
+    code = (
+        "[select.select([0], [], [], 0.1) for _ in range(8)]; print('done'); "
+        "select.select([0], [], [], 0.1); select.select([0], [], [], 0.1); print('ERR' + 'OR')"
+    )
+    step = "{expect: {screen: {contains: done, absent: ERROR}}, timeout: 2s}"
+    assert "is on the screen" in fails(tmp_path, reacting(code, step))
+
+
+def test_a_longer_horizon_reaches_a_later_timer(tmp_path):
+    code = "select.select([0], [], [], 0.9); print('ERR' + 'OR')"
+    assert endings(passes(tmp_path, reacting(code, ABSENT)))[-1] == "settled"
+    fails(tmp_path, reacting(code, ABSENT, "horizon: 1s"))
+
+
+@pytest.mark.parametrize(
+    ("code", "step", "ending"),
+    [
+        ("print('ok')", "expect: ok", "idle"),
+        ("pass", ABSENT, "settled"),
+        ("while True: select.select([0], [], [], 0.02)", ABSENT, "ticking"),
+        ("print('ok')\\nwhile True: pass", "expect: ok", "busy"),
+        ("exit()", "expect: {exit: 0}", "exited"),
+    ],
+)
+def test_each_epoch_says_why_it_ended(tmp_path, code, step, ending):
+    assert endings(passes(tmp_path, reacting(code, step))) == ["idle", "idle", ending]
+
+
+def test_a_step_shorter_than_the_horizon_can_still_settle(tmp_path):
+    code = "while True: select.select([0], [], [], 0.02)"
+    passes(tmp_path, reacting(code, "{expect: {screen: {absent: ERROR}}, timeout: 400ms}"))
+
+
+def test_nothing_is_absent_from_a_program_that_never_settles(tmp_path):
+    printed = fails(tmp_path, reacting("while True: pass", ABSENT))
+    assert "had not settled by the deadline" in printed
+    assert "had been busy" in printed
+
+
+def test_a_crash_soon_after_the_last_input_is_a_failure(tmp_path):
+    code = "select.select([0], [], [], 0.2); os.abort()"
+    assert "signal SIGABRT" in fails(tmp_path, reacting(code, "type: ''"))
+
+
+def test_input_waits_for_a_program_that_is_still_computing(tmp_path):
+    passes(
+        tmp_path,
+        """
+        command: python3 app.py
+        timeout: 30s
+        files:
+          app.py: |
+            import getpass, time
+            while time.process_time() < 0.8:
+                pass
+            print(len(getpass.getpass()))
+        steps:
+          - submit: hunter2
+          - expect: {screen: {contains: "7", absent: hunter2}}
+        """,
+    )
+
+
+def test_a_program_that_hides_its_waits_gets_the_horizon_and_a_warning(tmp_path):
+    # A call that was interrupted by a stop is restarted under a number that tells nothing.
+    done = run_yaml(
+        tmp_path,
+        """
+        command: sleep 100
+        steps:
+          - signal: STOP
+          - signal: CONT
+          - expect: {exit: running}
+        """,
+    )
+    assert endings(done)[-1] == "ticking"
+    assert "did not show what every thread waits for" in done.results[0]["warnings"][0]
+
+
+@needs("tmux")
+def test_output_in_flight_through_an_inner_pty_is_not_missed(tmp_path):
+    scenario = """
+        command: tmux -f /dev/null new-session cat
+        timeout: 20s
+        steps:
+          - expect: "[0]"
+          - type: ERROR
+          - {expect: {screen: {absent: ERROR}}, timeout: 300ms}
+        """
+    fails(tmp_path, scenario, "--repeat", "5")
+
+
+def test_polling_says_so_and_holds_a_negative_check_for_the_horizon(tmp_path):
+    assert set(endings(passes(tmp_path, reacting("pass", ABSENT), "--ready", "poll"))) == {"polled"}
+    late = reacting("time.sleep(0.1); print('ERR' + 'OR')", ABSENT, "horizon: 1s")
+    fails(tmp_path, late, "--ready", "poll")
+
+
+MARKING = """
+    command: python3 app.py
+    ready: marker
+    files:
+      app.py: |
+        import itertools, time
+        for turn in itertools.count():
+            print("<<termverify.ready:%s>>" % (TOKEN))
+            line = input()
+            time.sleep(0.1)
+            print("got", len(line))
+    steps:
+      - {expect: "ready:0", timeout: 30s}
+      - submit: "LINE"
+      - {expect: {screen: {absent: ABSENT}}, timeout: 1s}
+    """
+
+
+def marking(token="turn", line="abc", absent="ERROR"):
+    return MARKING.replace("TOKEN", token).replace("LINE", line).replace("ABSENT", absent)
+
+
+def test_a_marker_ends_the_epoch_of_a_whole_line(tmp_path):
+    assert set(endings(passes(tmp_path, marking()))) == {"marker"}
+    assert "is on the screen" in fails(tmp_path, marking(absent="got"))
+
+
+def test_a_token_counts_once(tmp_path):
+    assert "no new ready marker" in fails(tmp_path, marking(token="0"))
+
+
+def test_the_echo_of_a_marker_does_not_count(tmp_path):
+    assert "is on the screen" in fails(
+        tmp_path, marking(line="<<termverify.ready:x>>", absent="got")
+    )
