@@ -1,0 +1,174 @@
+"""The paths of macOS, the BSDs and unknown processors: natively there, and forced on Linux."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import linux_only, posix_only, run_yaml, termverify, write
+
+pytestmark = posix_only
+DISGUISES = str(Path(__file__).parent / "disguises")
+MACOS = {"PYTHONPATH": DISGUISES, "DISGUISE": "macos"} if sys.platform == "linux" else {}
+UNKNOWN = {"PYTHONPATH": DISGUISES, "DISGUISE": "unknown processor"}
+
+
+def run(folder, text, env=MACOS):
+    done = run_yaml(folder, text, "--transcripts", "kept", "-j", 2, env=env)
+    files = sorted((folder / "kept").rglob("*.jsonl"))
+    done.records = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    return done
+
+
+def payloads(done, kind):
+    return [record["payload"] for record in done.records if record["kind"] == kind]
+
+
+def tiers(done):
+    return {receipt["constraint"]: receipt["tier"] for receipt in done.results[0]["receipts"]}
+
+
+def test_input_resize_signal_stop_and_exit(tmp_path):
+    done = run(
+        tmp_path,
+        """
+        shell: echo up; read name; echo "hello $name"; read _; stty size; exit 3
+        steps:
+          - expect: up
+          - submit: é
+          - expect: hello é
+          - resize: 100x30
+          - press: Enter
+          - expect: {screen: 30 100, exit: 3}
+        ---
+        name: signal
+        shell: echo up; exec cat
+        steps: [{expect: up}, {signal: TERM}, {expect: {exit: {signal: TERM}}}]
+        ---
+        name: stop
+        shell: echo up; exec cat
+        steps: [{expect: up}, {stop: true}, {expect: {exit: {signal: TERM}}}]
+        ---
+        name: stdin, and the last of much output
+        stdin: "20000"
+        shell: seq "$(cat)"
+        steps: [{expect: {exit: 0}}, {expect: {rows: {-2: "20000"}}}]
+        """,
+    )
+    assert done.returncode == 0, done.stdout
+    assert {seen["x-ended"] for seen in payloads(done, "observation")} == {"polled", "exited"}
+    assert tiers(done)["filesystem"] == tiers(done)["network"] == "delivered"
+
+
+def test_markers_and_a_forced_end(tmp_path):
+    done = run(
+        tmp_path,
+        """
+        ready: marker
+        shell: n=0; while echo "<<termverify.ready:$n>>"; read x; do n=$((n+1)); echo "$x$x"; done
+        steps: [{submit: ab}, {expect: abab}]
+        """,
+    )
+    assert done.returncode == 0, done.stdout
+    assert {seen["x-ended"] for seen in payloads(done, "observation")} == {"marker"}
+    assert payloads(done, "run.finished")[0]["x-forced"]
+
+
+def test_an_error_within_the_horizon_is_caught(tmp_path):
+    done = run(
+        tmp_path,
+        """
+        shell: echo ok; sleep 0.2; echo Error; cat
+        horizon: 5s
+        steps: [{expect: ok}, {expect: {screen: {absent: Error}}, timeout: 1s}]
+        """,
+    )
+    assert done.returncode == 1
+
+
+def test_what_only_linux_enforces_is_unsupported(tmp_path):
+    done = run(tmp_path, "{command: cat, require: {network: os}, steps: [{type: a}, {expect: a}]}")
+    assert (done.returncode, done.results[0]["status"]) == (3, "unsupported")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{stubborn} & wait",
+        "{stubborn} & read _",
+        # A job of its own, in the foreground.
+        "set -m; {stubborn}; true",
+    ],
+)
+def test_the_group_and_the_foreground_job_end_with_the_run(tmp_path, line):
+    os.mkfifo(tmp_path / "held")
+    held = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK)
+    stubborn = f"sh -c 'trap \"\" HUP; exec 3>{tmp_path}/held; echo up; exec sleep 30'"
+    steps = [{"expect": "up"}, *([{"press": "Enter"}, {"expect": {"exit": 0}}] * ("read" in line))]
+    text = json.dumps({"shell": line.format(stubborn=stubborn), "steps": steps})
+    assert run_yaml(tmp_path, text, env=MACOS).returncode == 0
+    # Reading a pipe gives its end only once every writer has died.
+    select.select([held], [], [], 10)
+    assert os.read(held, 1) == b""
+    os.close(held)
+
+
+def test_a_status_is_kept_if_the_program_had_it_before_the_kill(tmp_path):
+    """On the BSDs a program that has called exit() looks alive until its output is read."""
+    script = """
+        import os, sys
+        from termverify.adapters.terminal.posix import PosixPty
+        pty = PosixPty()
+        pty.tree.adopt(os.posix_spawn("/bin/sh", ["sh", "-c", "exit 3"], {}, setsid=True))
+        while pty.tree.exit() is None:
+            pass
+        pty.exit, pty._kill_groups = lambda: None, lambda leader: None
+        print(tuple(pty.close()))
+    """
+    command = [sys.executable, write(tmp_path / "close.py", script)]
+    shown = subprocess.check_output(command, env=os.environ | MACOS, text=True)
+    assert shown == "(Exit(kind='code', value=3), False)\n"
+
+
+def test_doctor_discloses_what_may_survive():
+    shown = " ".join(termverify("doctor", env=MACOS).stdout.split())
+    assert "polled" in shown
+    assert "may survive" in shown
+
+
+def test_macos_s_long_temporary_folder_is_passed_over(monkeypatch):
+    from termverify.sandbox.workspace import temporary_parent
+
+    monkeypatch.setattr(os.path, "isdir", lambda path: True)
+    monkeypatch.setattr(os, "access", lambda path, mode: True)
+    monkeypatch.setenv("TMPDIR", "/var/folders/ab/cdefghijklmnopqrstuvwxyz012345/T/")
+    assert temporary_parent() == "/tmp"
+
+
+def test_modes_that_were_not_seen_satisfy_no_check():
+    from termverify.checks.process import TerminalCheck
+    from termverify.transcript.observation import Observation, TerminalState
+
+    seen = Observation(terminal=TerminalState(alternate_screen=False, raw=None))
+    assert TerminalCheck("alternate_screen", False).holds(seen)
+    for on in (False, True):
+        assert not TerminalCheck("raw", on).holds(seen)
+        assert "does not tell" in TerminalCheck("raw", on).explain(seen).message
+
+
+@linux_only
+def test_an_unknown_processor_gives_weaker_evidence_and_says_so(tmp_path):
+    text = """
+        shell: echo ok; sleep 0.2; echo %s; cat
+        steps: [{expect: ok}, {expect: {screen: {absent: Error}}, timeout: 1s}]
+    """
+    done = run(tmp_path, text % "fine", UNKNOWN)
+    assert done.returncode == 0, done.stdout
+    assert "weak-evidence" in [found["code"] for found in payloads(done, "diagnostic")]
+    assert "settled" not in {seen["x-ended"] for seen in payloads(done, "observation")}
+    assert tiers(done)["network"] == "delivered"
+    assert run(tmp_path, text % "Error", UNKNOWN).returncode == 1
+    assert "idleness only" in termverify("doctor", env=UNKNOWN).stdout

@@ -1,0 +1,2 @@
+only_on: [windows]
+timeout: 20s
