@@ -5,7 +5,6 @@ EXAMPLES = (
     'termverify completion zsh > "${fpath[1]}/_termverify"',
     "termverify completion fish > ~/.config/fish/completions/termverify.fish",
 )
-_FILES = ("PATH", "FILE", "TRANSCRIPT", "SCENARIO", "RESULT", "COMMAND", "A", "B")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +18,9 @@ def main(arguments: argparse.Namespace) -> int:
 
     parser = build_parser()
     _mark_paths(parser)
-    print(shtab.complete(parser, arguments.shell))
+    script = shtab.complete(parser, arguments.shell)
+    # shtab's script for zsh registers itself under `eval`; people use `source` just as often.
+    print(script.replace("$zsh_eval_context[-1] == eval ", "$zsh_eval_context[-1] == (eval|file) "))
     return 0
 
 
@@ -28,11 +29,11 @@ def _mark_paths(parser: argparse.ArgumentParser) -> None:
     import shtab
 
     for action in parser._actions:
-        name = str(action.metavar).partition(".")[0]
+        is_operand = not action.option_strings and not action.choices
         if isinstance(action.choices, dict):
             for command in action.choices.values():
                 _mark_paths(command)
-        elif name in ("DIR", "FOLDER"):
+        elif action.metavar in ("DIR", "FOLDER"):
             vars(action)["complete"] = shtab.DIRECTORY
-        elif name in _FILES:
+        elif is_operand or action.metavar in ("PATH", "FILE"):
             vars(action)["complete"] = shtab.FILE

@@ -44,7 +44,9 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.watch:
         from termverify.cli.watching import watch
 
-        return watch(arguments.paths, lambda: _run(arguments))
+        outputs = [arguments.transcripts, arguments.artifacts]
+        outputs += [path for _, path in arguments.reports]
+        return watch(arguments.paths, lambda: _run(arguments), list(filter(None, outputs)))
     return _run(arguments)
 
 

@@ -5,16 +5,10 @@ import os
 import select
 import signal
 import sys
-import termios
-import tty
 from collections.abc import Iterator
 
 from termverify.errors import UsageError
 from termverify.workflows.record.mirror import Mirror
-
-assert sys.platform != "win32"
-
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 class UserTerminal:
@@ -33,7 +27,9 @@ class UserTerminal:
         def note(number: int, frame: object) -> None:
             self.interrupted = True
 
-        before = {number: signal.signal(number, note) for number in _ENDING_SIGNALS}
+        names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+        numbers = [signal.Signals[name] for name in names]
+        before = {number: signal.signal(number, note) for number in numbers}
         try:
             yield
         finally:
@@ -43,17 +39,12 @@ class UserTerminal:
     @contextlib.contextmanager
     def taken_over(self) -> Iterator[None]:
         sys.stdout.flush()
-        saved = termios.tcgetattr(0)
-        try:
-            tty.setraw(0, termios.TCSANOW)
-            self._write(Mirror.OPENING)
-            yield
-        finally:
-            self._write(self._mirror.closing() + "\r\n")
-            # Unread input is dropped: it was meant for the program, and not for the user's shell.
-            with contextlib.suppress(termios.error):
-                termios.tcsetattr(0, termios.TCSANOW, saved)
-                termios.tcflush(0, termios.TCIFLUSH)
+        with _raw_mode():
+            try:
+                self._write(Mirror.OPENING)
+                yield
+            finally:
+                self._write(self._mirror.closing() + "\r\n")
 
     def size(self) -> tuple[int, int] | None:
         """Return columns and rows, or None if the terminal does not tell, as serial lines don't."""
@@ -89,3 +80,21 @@ class UserTerminal:
             except OSError:
                 self.interrupted = True
                 return
+
+
+@contextlib.contextmanager
+def _raw_mode() -> Iterator[None]:
+    if sys.platform == "win32":
+        raise NotImplementedError
+    import termios
+    import tty
+
+    saved = termios.tcgetattr(0)
+    try:
+        tty.setraw(0, termios.TCSANOW)
+        yield
+    finally:
+        # Unread input is dropped: it was meant for the program, and not for the user's shell.
+        with contextlib.suppress(termios.error):
+            termios.tcsetattr(0, termios.TCSANOW, saved)
+            termios.tcflush(0, termios.TCIFLUSH)

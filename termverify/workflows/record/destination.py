@@ -22,8 +22,15 @@ class Destination:
             raise UsageError(f"-o needs the name of a plain file, and {path!r} is not one")
         if name.lower() in DEFAULTS_NAMES:
             raise UsageError(f"{name} holds a folder's defaults; give the scenario another name")
-        if os.path.lexists(path) and not replace:
-            raise UsageError(f"{path} exists; --force replaces it")
+        try:
+            os.lstat(path)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        else:
+            if not replace:
+                raise UsageError(f"{path} exists; --force replaces it")
         self.path = path
         self.folder = os.path.dirname(os.path.abspath(path))
         has_schema = os.path.isfile(os.path.join(self.folder, SCHEMA_FILE))

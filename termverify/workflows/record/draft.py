@@ -42,12 +42,16 @@ class Draft:
             checks: tuple[Check, ...] = claim.checks if claim else ()
             if ended := move.after.exit:
                 checks = (ExitCheck(ended.kind, ended.value),)
-            cues.append(Cue(move.inputs, checks, move.seconds))
+            cues.append(Cue(move.inputs, checks, move.seconds, tuple(dict(move.after.files))))
         return cues
 
     def compare(self, sightings: Sequence[Sighting], timeout: float) -> None:
         """Claim only what a replay showed too, and allow time for what it showed to be slow."""
-        for index, (move, again) in enumerate(zip(self._moves, sightings, strict=False)):
+        pairs = list(zip(self._moves, sightings, strict=False))
+        for move, again in pairs:
+            if move.enters and not move.after.alternate:
+                self._phrases.compare(move.after.output, again.after.output)
+        for index, (move, again) in enumerate(pairs):
             self._claims[index] = claim_for(move, self._phrases, again)
             if (seconds := min(again.seconds, move.seconds)) > timeout / 2:
                 self._timeouts[index] = f"{math.ceil(3 * seconds)}s"

@@ -27,10 +27,33 @@ class Sighting(NamedTuple):
 
 def claim_for(move: Move, phrases: Phrases, again: Sighting | None = None) -> Claim | None:
     """With `again`, only what the replay showed as well is claimed."""
-    if move.secret and move.action == "type":
+    if (move.secret and move.action == "type") or _is_only_echoed(move):
         return None
     again = again or Sighting(move.before, move.after, move.seconds)
-    return next(_Change(move, phrases, again).claims(), None)
+    claim = next(_Change(move, phrases, again).claims(), None)
+    if files := dict(_written(move.after, again.after, phrases)):
+        shown = claim or Claim({})
+        return shown._replace(written=shown.written | {"files": files})
+    return claim
+
+
+def _is_only_echoed(move: Move) -> bool:
+    """Whether text just went on a command line, which says little of the program."""
+    before, after = ("".join(view.text.split()) for view in (move.before, move.after))
+    typing = move.action in ("type", "paste") and not move.after.alternate
+    return typing and not move.after.exit and after == before + "".join(move.text.split())
+
+
+def _written(first: View, second: View, phrases: Phrases) -> Iterator[tuple[str, str]]:
+    """Yield each file that the program wrote, with the most telling of what it added."""
+    written_again = dict(second.files)
+    for path, added in first.files:
+        again = written_again.get(path, "")
+        unsteady = words(added) - words(again)
+        found = [text for line in added.split("\n") for text in phrases.of(line, unsteady)]
+        held = [text for text in found if text in again and weight(text) and text.isprintable()]
+        if held and phrases.of(path) == [path]:
+            yield path, max(held, key=weight)
 
 
 class _Change:
@@ -39,8 +62,8 @@ class _Change:
         self._phrases = phrases
         self._befores = (move.before, again.before)
         self._afters = (move.after, again.after)
-        first, second = (words(f"{view.text}\n{view.output}") for view in self._afters)
-        self._unsteady = first - second
+        self._unsteady = words(move.after.text) - words(again.after.text)
+        self._unsteady_output = words(move.after.output) - words(again.after.output)
 
     def claims(self) -> Iterator[Claim]:
         """Yield what holds, the most telling first."""
@@ -61,18 +84,18 @@ class _Change:
         *lines, prompt = after.output.split("\n")
         # What is no longer on the screen may be the debris of painting it.
         shown = "\n".join(after.frame.unwrapped())
-        found = [text for line in lines if (text := self._best_printed(line, shown))]
-        found = [text for text in found if weight(text)] or found
+        printed = [text for line in lines if (text := self._best_printed(line, shown))]
+        found = [text for text in printed if weight(text)]
         asked = self._best_printed(prompt, shown)
         if asked and (not found or asked not in self._move.before.cursor_row):
             found.append(asked)
-        if found:
+        if found := found or printed:
             texts = list(dict.fromkeys([found[0], found[-1]]))
             checks = tuple(TextCheck("output", "contains", text) for text in texts)
             yield Claim({"output": texts if len(texts) > 1 else texts[0]}, checks)
 
     def _best_printed(self, line: str, shown: str) -> str:
-        phrases = self._phrases.of(line, self._unsteady)
+        phrases = self._phrases.of(line, self._unsteady_output)
         held = [text for text in phrases if text in shown and text in self._afters[1].output]
         return max(held, key=weight, default="")
 
@@ -112,12 +135,12 @@ class _Change:
             held = [text in "".join(view.frame.lines[row : row + 1]) for view in views]
             if weight(text) and held == [False, False, True, True]:
                 check = TextCheck("row", "contains", text, row + 1)
-                yield Claim({"rows": {row + 1: text}}, (check,))
+                yield Claim({"rows": {str(row + 1): text}}, (check,))
 
     def _vanished(self) -> Iterator[Claim]:
         for _, text in sorted(self._on(self._move.before), key=lambda pair: -weight(pair[1])):
             gone = not any(text in view.text for view in self._afters)
-            if weight(text) and gone and text in self._befores[1].text:
+            if any(map(str.isalpha, text)) and gone and text in self._befores[1].text:
                 yield Claim({"screen": {"absent": text}})
 
     def _cursor(self) -> Iterator[Claim]:

@@ -11,6 +11,7 @@ from termverify.launch import Launch
 from termverify.sandbox.workspace import Workspace
 from termverify.transcript.inputs import ENTER, ESCAPE, Input, Key, Paste, Resize
 from termverify.workflows.record.console import UserTerminal
+from termverify.workflows.record.files import added_lines, text_files
 from termverify.workflows.record.keyboard import LINE_FEED, Keyboard
 from termverify.workflows.record.moments import Moment, View, view_of
 
@@ -37,6 +38,7 @@ class LiveAdapter(TerminalAdapter):
         self._queue: deque[Input] = deque()
         self._sent_at = self._heard_at = self._typed_at = 0.0
         self._never_rests = False
+        self._first_files: dict[str, str] = {}
         self._link.listener = self._show
 
     def launch(self) -> None:
@@ -44,6 +46,7 @@ class LiveAdapter(TerminalAdapter):
             if receipt.tier is None:
                 raise RunError(f"{receipt.constraint}: {receipt.mechanism}")
         self._sandbox.run_setup()
+        self._first_files = text_files(self._root)
         self._sent_at = time.monotonic()
         self._pty.spawn(self._launch, self._sandbox, self._root)
         self._readiness = self._choose_readiness(self._sent_at)
@@ -51,16 +54,21 @@ class LiveAdapter(TerminalAdapter):
 
     def converse(self) -> None:
         """Go on until the program exits, the user finishes, or we are interrupted."""
-        while self._pty.exit() is None and not self._user.interrupted:
-            self._listen()
-            if not self._queue:
-                self._link.pump(_TICK_SECONDS)
-            elif (sent := self._queue.popleft()) == FINISH == self.moments[-1].sent:
+        finished = False
+        try:
+            while self._pty.exit() is None and not (finished or self._user.interrupted):
+                self._listen()
+                if not self._queue:
+                    self._link.pump(_TICK_SECONDS)
+                elif (sent := self._queue.popleft()) == FINISH == self.moments[-1].sent:
+                    finished = True
+                else:
+                    self._pass_on(sent)
+        finally:
+            if finished:
                 self.moments.pop()
-                return
             else:
-                self._pass_on(sent)
-        self._close_moment()
+                self._close_moment()
 
     def _show(self, data: bytes) -> None:
         self._heard_at = time.monotonic()
@@ -85,8 +93,8 @@ class LiveAdapter(TerminalAdapter):
             sent = ENTER
         if isinstance(sent, Paste) and not self._terminal.bracketed_paste:
             # The program reads such a paste as typing, and any line of it may answer a prompt.
-            first, newline, rest = sent.text.partition("\n")
-            sent = Paste(first + newline)
+            first = sent.text.partition("\n")[0] or "\n"
+            sent, rest = Paste(first), sent.text[len(first) :]
             self._queue.extendleft([Paste(rest)] if rest else [])
         before = self._close_moment()
         sent_at = time.monotonic()
@@ -117,6 +125,8 @@ class LiveAdapter(TerminalAdapter):
         view = view_of(seen)._replace(
             alternate=self._terminal.alternate_screen, prompt=self._terminal.cursor_line()
         )
+        if ended:
+            view = view._replace(files=added_lines(self._first_files, text_files(self._root)))
         seconds = max(0.0, self._heard_at - self._sent_at)
         self.moments[-1] = self.moments[-1]._replace(after=view, seconds=seconds)
         return view

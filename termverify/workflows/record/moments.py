@@ -18,6 +18,8 @@ class View(NamedTuple):
     alternate: bool = False
     prompt: str = ""
     """The cursor's line, up to the cursor."""
+    files: tuple[tuple[str, str], ...] = ()
+    """Once the program has exited, paths with the lines that it wrote there."""
 
     @property
     def text(self) -> str:
@@ -30,7 +32,8 @@ class View(NamedTuple):
 
 def view_of(seen: Observation) -> View:
     output = seen.output.text[-_MOST_OUTPUT_KEPT:] if seen.output else ""
-    return View(seen.frame or View().frame, seen.cursor, output, seen.exit)
+    files = [(path, file.content.text) for path, file in (seen.files or {}).items() if file.content]
+    return View(seen.frame or View().frame, seen.cursor, output, seen.exit, files=tuple(files))
 
 
 class Moment(NamedTuple):

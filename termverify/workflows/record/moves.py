@@ -112,6 +112,8 @@ def _joined(first: Move, second: Move) -> Move | None:
     sent = second.inputs[0]
     if first.action == "type" and sent == ENTER:
         return both._replace(action="submit")
+    if first.action == "press" and second.action == "type" and _shown_whole(first, second):
+        return both._replace(action="type", inputs=(Text(both.text),))
     if first.action != second.action or first.secret != second.secret:
         return None
     if first.action in ("type", "paste"):
@@ -123,3 +125,10 @@ def _joined(first: Move, second: Move) -> Move | None:
     # Each Enter may answer a question of its own.
     answered = first.enters and first.after.output.strip() != second.after.output.strip()
     return both if sent == first.inputs[0] and not answered else None
+
+
+def _shown_whole(key: Move, typing: Move) -> bool:
+    """Whether a key was typing after all, as the first is that replaces a field's placeholder."""
+    whole = key.text + typing.text
+    shown = whole in typing.after.text and whole not in key.before.text
+    return bool(key.text.strip()) and shown and not typing.secret

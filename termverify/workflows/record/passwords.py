@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from termverify.transcript.inputs import ENTER, ESCAPE, Key, Mouse
+from termverify.transcript.inputs import ENTER, ESCAPE, Key, Mouse, Paste
 from termverify.workflows.record.keyboard import LINE_FEED, TAB
 from termverify.workflows.record.moments import Moment
 
@@ -14,7 +14,7 @@ _WORDS = (
 )
 _PROMPT = re.compile(rf"(?:{_WORDS})[^:$#]{{0,80}}[:：›»]\s*$", re.IGNORECASE)
 _MASKS = "*•●∙·▪"
-_ACCEPTS = (ENTER, LINE_FEED, TAB)
+_ACCEPTS = (ENTER, LINE_FEED, TAB, Paste("\n"))
 _ABANDONS = (ESCAPE, *(Key(("Control", key)) for key in "cd"))
 _LEAVES = (Key(("ArrowUp",)), Key(("ArrowDown",)), Key(("Shift", "Tab")))
 _ROWS_FROM_LABEL = 4
@@ -43,7 +43,7 @@ def _entries(moments: Sequence[Moment]) -> Iterator[list[Moment]]:
 
 def _start_of_secret(entry: list[Moment]) -> int:
     accepted = entry[-1].sent in _ACCEPTS
-    places = [index for index, moment in enumerate(entry) if moment.text]
+    places = [index for index, moment in enumerate(entry) if moment.text.strip("\n")]
     typed = [entry[index] for index in places]
     for at, moment in enumerate(typed):
         # A prompt that the user has just typed, into an editor for instance, is no prompt.

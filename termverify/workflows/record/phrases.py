@@ -4,6 +4,7 @@ import getpass
 import re
 import socket
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _VARYING = (
@@ -29,9 +30,23 @@ class Phrases:
         names = [name for name in _own_names() if len(name) >= _SHORTEST_NAME]
         own = [rf"(?<!\w){re.escape(name)}(?!\w)" for name in names]
         self._varying = re.compile("|".join([*_VARYING, *own]))
+        self._stems: set[str] = set()
+
+    def compare(self, first: str, second: str) -> None:
+        """Learn from two runs' output after which words a line varies.
+
+        Elsewhere such a line may come out the same twice by chance, as throws of a die do.
+        """
+        for one, other in zip(first.split("\n"), second.split("\n"), strict=False):
+            pairs = zip(one.split(" "), other.split(" "), strict=False)
+            stem = " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            if stem not in (one, other) and weight(stem) >= _SHORTEST_NAME:
+                self._stems.add(stem)
 
     def of(self, line: str, unsteady: Collection[str] = ()) -> list[str]:
         """Cut a line at its gaps, at what looks as if it varies, and at the `unsteady` words."""
+        stems = [stem for stem in self._stems if line.startswith(f"{stem} ")]
+        line = min(stems, key=len, default=line)
         for text in self._private:
             # A secret that wraps leaves a part of itself at the edge of each row.
             line = "\0" if len(line.strip()) > 3 and line.strip() in text else line

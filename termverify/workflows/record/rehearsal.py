@@ -14,7 +14,6 @@ from termverify.workflows.record.expectations import Sighting
 from termverify.workflows.record.moments import View, view_of
 
 _SPARE_SECONDS = 1.0
-_IN_FULL = Detail(output=True, styles=True)
 
 
 class Cue(NamedTuple):
@@ -23,6 +22,7 @@ class Cue(NamedTuple):
     checks: tuple[Check, ...]
     seconds: float
     """How long the reaction took when it was recorded."""
+    files: tuple[str, ...]
 
 
 def rehearse(launch: Launch, cues: Sequence[Cue], scratch: str) -> list[Sighting]:
@@ -36,10 +36,13 @@ def rehearse(launch: Launch, cues: Sequence[Cue], scratch: str) -> list[Sighting
             exits = any(isinstance(check, ExitCheck) for check in cue.checks)
             timeout = 1.5 * cue.seconds + (launch.timeout if exits else _SPARE_SECONDS)
             waits = [Wait(launch.timeout, next_input=coming) for coming in cue.inputs[1:]]
-            waits.append(Wait(timeout, cue.checks, _IN_FULL, settle=not cue.checks))
+            detail = Detail(output=True, styles=True, files=cue.files)
+            waits.append(Wait(timeout, cue.checks, detail, settle=not cue.checks))
             for sent, wait in zip(cue.inputs or [None], waits, strict=True):
-                if session.over or not (seen := session.exchange(sent, wait)):
+                if session.over or not session.exchange(sent, wait):
                     return sightings
+            seen = session.last
+            assert seen is not None
             before = sightings[-1].after if sightings else View()
             took = 0.0 if seen.ended == "deadline" else time.monotonic() - began
             sightings.append(Sighting(before, view_of(seen), took))

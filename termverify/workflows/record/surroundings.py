@@ -5,6 +5,7 @@ import re
 import shlex
 import stat
 from collections.abc import Sequence
+from itertools import pairwise
 
 from termverify.errors import UsageError
 from termverify.scenario.variables import late
@@ -36,11 +37,9 @@ def launch_keys(command: Sequence[str], copies: Sequence[str], folder: str) -> d
 def _needed(command: Sequence[str]) -> list[str]:
     """Data files are copied alone. A program may use whatever lies around it, so that goes too."""
     parts = [part for word in command[1:] for part in re.split(r"""[\s=;|&<>()'"]+""", word)]
-    words = [*command[: "/" in command[0]], *command[1:], *parts]
+    words = [*command[: "/" in command[0]], *command[1:], *(p for p in parts if p.strip("."))]
     # `python -m app` names app.py.
-    words += [
-        f"{word}.py" for flag, word in zip(command, command[1:], strict=False) if flag == "-m"
-    ]
+    words += [f"{word}.py" for flag, word in pairwise(command) if flag == "-m"]
     named = dict.fromkeys(os.path.normpath(word) for word in words if _is_local(word))
     inside = [path for path in named if path.split(os.sep)[0] != os.pardir]
     data = [path for path in inside if os.sep not in path and _is_data(path)]

@@ -1,0 +1,142 @@
+"""Notices changes to scenarios and to what they use, by looking, which works on any filesystem."""
+
+import contextlib
+import os
+import re
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from termverify.errors import InvalidFileError
+from termverify.launch import Launch
+from termverify.sandbox.programs import named_programs
+from termverify.scenario.discovery import DEFAULTS_NAMES, is_searched, scenario_files
+from termverify.scenario.loading import load
+from termverify.scenario.variables import bind, is_late, late
+
+_PAUSE_SECONDS = 0.15
+_MOST_FILES_IN_A_FOLDER = 20_000
+_RUNS_TO_BE_AN_OUTPUT = 3
+_UNWATCHED = re.compile(r"\..*|.*~|#.*#|4913|__pycache__|node_modules")
+"""Hidden files, caches, and what editors leave while they work."""
+_State = dict[str, tuple[int, ...]]
+
+
+class Watcher:
+    def __init__(self, paths: Sequence[str], outputs: Sequence[str]) -> None:
+        self._paths = paths
+        self._outputs = set(map(os.path.realpath, outputs))
+        self._used: dict[str, set[str]] = {}
+        self._state: _State = {}
+        self._runs_changed_in: Counter[str] = Counter()
+
+    def begin_run(self) -> None:
+        """Look before the run, so that a change during it is not missed."""
+        scenarios = self._look()
+        files = scenario_files(self._paths, [])
+        self._used = {file: self._used.get(file, set()) for file in files}
+        for file in files:
+            # A file that is invalid for now keeps what it used before.
+            with contextlib.suppress(InvalidFileError):
+                self._used[file] = {path for each in load([file]) for path in _used(each.launch)}
+        self._state = {path: scenarios.get(path, now) for path, now in self._look().items()}
+
+    def end_run(self) -> list[str]:
+        """Overlook files that the runs themselves seem to write. Returns those newly found."""
+        now = self._look()
+        changed = [path for path in self._changed(now) if not path.endswith((".yaml", ".yml"))]
+        counts = Counter({path: self._runs_changed_in[path] + 1 for path in changed})
+        self._runs_changed_in = counts
+        for path in changed:
+            if counts[path] >= _RUNS_TO_BE_AN_OUTPUT:
+                self._state.pop(path, None)
+                self._state |= {path: now[path]} if path in now else {}
+        return [_shown(path) for path in changed if counts[path] == _RUNS_TO_BE_AN_OUTPUT]
+
+    def wait(self) -> list[str]:
+        """Return the changed files once they hold still, as a save takes several steps."""
+        last = self._state
+        while True:
+            began = time.monotonic()
+            now = self._look()
+            if now == last and (changed := self._changed(now)):
+                return list(map(_shown, changed))
+            last = now
+            time.sleep(max(_PAUSE_SECONDS, 5 * (time.monotonic() - began)))
+
+    def _changed(self, now: _State) -> list[str]:
+        return sorted({path for path, _ in now.items() ^ self._state.items()})
+
+    def _look(self) -> _State:
+        files = list(map(os.path.abspath, scenario_files(self._paths, [])))
+        folders = {folder for file in files for folder in _folders_above(file)}
+        defaults = [os.path.join(folder, name) for folder in folders for name in DEFAULTS_NAMES]
+        fixtures = [path for top in self._paths for path in _fixture_folders(top)]
+        state: _State = {}
+        for top in {*files, *defaults, *fixtures}.union(*self._used.values()):
+            for path in islice(self._files_in(top), _MOST_FILES_IN_A_FOLDER):
+                with contextlib.suppress(OSError, ValueError):
+                    status = os.stat(path)
+                    if stat.S_ISREG(status.st_mode) and not _is_console(status):
+                        state[path] = (status.st_mtime_ns, status.st_size, *status[:2])
+        return state
+
+    def _files_in(self, top: str) -> Iterator[str]:
+        if not os.path.isdir(top):
+            yield from [] if os.path.realpath(top) in self._outputs else [top]
+        for folder, folders, files in os.walk(top):
+            real = os.path.realpath(folder)
+            folders[:] = [name for name in folders if self._is_watched(real, name)]
+            yield from (
+                os.path.join(folder, name) for name in files if self._is_watched(real, name)
+            )
+
+    def _is_watched(self, folder: str, name: str) -> bool:
+        written = name == "__snapshots__" or os.path.join(folder, name) in self._outputs
+        return not written and not _UNWATCHED.fullmatch(name)
+
+
+def _used(launch: Launch) -> Iterator[str]:
+    """Yield the program, what is copied, and the files and folders that the launch names."""
+    yield from launch.copy
+    here = {"here": launch.folder}
+    search_path = dict(launch.env).get("PATH", os.environ.get("PATH", ""))
+    yield from named_programs(bind(launch, here), bind(search_path, here), launch.folder)
+    if launch.command and os.path.isabs(launch.command[0]):
+        yield launch.command[0]  # It may not have been built yet.
+    if launch.app:
+        module = os.path.join(launch.folder, re.split("[.:]", launch.app)[0])
+        yield from (module, f"{module}.py")
+    texts = [*launch.command, launch.shell or "", *launch.setup, *dict(launch.env).values()]
+    words = [word for text in texts for word in re.split(r"""[\s=:;|&<>()'"]+""", text)]
+    for word in {*launch.command, *words}:
+        path = os.path.normpath(os.path.join(launch.folder, bind(word, here)))
+        if is_late(path) or path.startswith(("/proc/", "/sys/")):
+            continue
+        if word.startswith(late("here").text) or os.path.isfile(path):
+            yield path
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while (folder := os.path.dirname(path)) != path:
+        yield (path := folder)
+
+
+def _fixture_folders(top: str) -> Iterator[str]:
+    top = os.path.abspath(top)
+    if os.path.isfile(top):
+        yield os.path.join(os.path.dirname(top), "fixtures")
+    for folder, folders, _ in os.walk(top):
+        yield from [os.path.join(folder, "fixtures")] if "fixtures" in folders else []
+        folders[:] = filter(is_searched, folders)
+
+
+def _is_console(status: os.stat_result) -> bool:
+    """Whether our own output is redirected to this file."""
+    return any(os.path.samestat(status, os.fstat(stream)) for stream in (1, 2))
+
+
+def _shown(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
