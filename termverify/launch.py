@@ -16,6 +16,8 @@ Tier = Literal["delivered", "constructive", "os"]
 TIERS_WEAKEST_FIRST: tuple[Tier, ...] = ("delivered", "constructive", "os")
 AdapterName = Literal["terminal", "jsonl", "direct"]
 Readiness = Literal["auto", "marker", "poll"]
+SETUP_FAILED = "the setup line"
+"""How the message of a run that ended in its `setup` begins."""
 
 
 class Constraints(NamedTuple):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from termverify.errors import RunError
-from termverify.launch import CONSTRAINT_ORDER, Launch
+from termverify.launch import CONSTRAINT_ORDER, SETUP_FAILED, Launch
 from termverify.sandbox import receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
@@ -125,7 +125,7 @@ class Sandbox:
             failure = run_line(self._shell(line), os.path.join(logs, f"{number}.log"), setting)
             if failure:
                 advice = hints(self._launch.constraints, self._receipts, failure.tail)
-                parts = (f"the setup line `{line.strip()}` {failure.how}", failure.tail, *advice)
+                parts = (f"{SETUP_FAILED} `{line.strip()}` {failure.how}", failure.tail, *advice)
                 raise RunError("\n".join(filter(None, parts)))
 
     @property

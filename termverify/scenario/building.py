@@ -108,6 +108,7 @@ class Builder:
             expect_failure=_reason(node, "expect_failure"),
             only_on=words("only_on"),
             needs=words("needs"),
+            setup_source=node.value["setup"].source() if launch.setup else None,
         )
 
     def _secrets(self, root: Node, scope: Scope) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from termverify.screen.palette import COLOR_NAMES
 from termverify.transcript.observation import Color
 
 _Found = Iterator[tuple[Check, Node]]
-_READERS = {"equals": values.text, "matches": values.pattern}
+_READERS = {"absent": values.unwanted_text, "equals": values.text, "matches": values.pattern}
 TERMINAL: tuple[AdapterName, ...] = ("terminal",)
 COOPERATING: tuple[AdapterName, ...] = ("jsonl", "direct")
 ANY_ADAPTER = TERMINAL + COOPERATING

@@ -82,3 +82,4 @@ class Scenario(NamedTuple):
     only_on: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     exploration: Exploration | None = None
+    setup_source: Source | None = None

@@ -19,13 +19,17 @@ _QUOTE_IT = "put the text in quotes"
 _TOO_DEEP = f"nesting is deeper than the limit of {limits.NESTING}"
 _HINTS = {
     "mapping values are not allowed": "quote text that holds `: `, or check the indentation",
-    "cannot start any token": "put the text in quotes, and indent with spaces, not tabs",
-    "tab character": "indent with spaces, not tabs",
+    "cannot start any token": _QUOTE_IT,
     "escape character": "in double quotes a backslash must be doubled; single quotes keep it",
     "hexdecimal number": "in double quotes a backslash must be doubled; single quotes keep it",
     "block scalar": "text that starts with > or | needs quotes",
     "flow": "inside [ ] and { }, put text that holds , : { } [ ] or ${{ }} in quotes",
     "quoted scalar": "close the quotes",
+}
+_UNSEEN_CAUSES = {
+    "^ *\t": ("it is indented with a tab", "indent with spaces"),
+    "^[ -]*\xa0|:\xa0": ("it has a no-break space, as web pages do", "type an ordinary space"),
+    "^```": ("it has a Markdown code fence", "remove the ``` lines"),
 }
 _UNPRINTABLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
 _STYLES: dict[str | None, Style] = {None: "plain", "|": "block", ">": "block"}
@@ -67,7 +71,8 @@ class _Composer:
                 count += 1
                 if count > limits.DOCUMENTS:
                     message = f"there are more documents than the limit of {limits.DOCUMENTS:,}"
-                    raise refusal(self._file.source(event.start_mark.line, 0), message)
+                    mark: Any = event.start_mark
+                    raise refusal(self._file.source(mark.line, 0), message)
                 self._anchors = {}
                 before = self._count
                 self._most = min(before + limits.DOCUMENT_NODES, limits.FILE_NODES)
@@ -168,6 +173,11 @@ def _syntax_error(file: File, error: yaml.MarkedYAMLError) -> InvalidFileError:
         "check the indentation, and put text that starts with a special character in quotes",
     )
     source = file.source(mark.line, mark.column) if mark else file.source(0, 0)
+    # These look right on the page, so the parser's own words would puzzle.
+    nearby = file.lines[max(0, source.line - 2) : source.line]
+    for pattern, cause in _UNSEEN_CAUSES.items():
+        if any(re.search(pattern, line) for line in nearby):
+            message, hint = cause
     return refusal(source, f"this is not valid YAML: {message}", hint)
 
 

@@ -56,6 +56,14 @@ def sought_text(node: Node) -> str:
     return str(node.value)
 
 
+def unwanted_text(node: Node) -> str:
+    """Return text that must be absent. Misread, it would be absent whatever the program did."""
+    if node.style == "plain" and re.fullmatch("[“„‘].*[”“’]|\xa0.*|.*\xa0", node.value):
+        message = "typographic quotes or a no-break space would be part of the text"
+        raise node.refusal(message, 'remove them, or put straight quotes (") around it all')
+    return sought_text(node)
+
+
 def within(node: Node, limit: int) -> None:
     if len(node.value) > limit:
         raise node.refusal(f"this is longer than the limit of {limit:,} characters")

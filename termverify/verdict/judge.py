@@ -8,6 +8,7 @@ from termverify.checks.check import Mismatch
 from termverify.checks.process import ExitCheck
 from termverify.checks.snapshot import SnapshotCheck
 from termverify.errors import Source
+from termverify.launch import SETUP_FAILED
 from termverify.plan import Epoch, Plan, Progress
 from termverify.scenario.model import Expected, Pointing, Scenario
 from termverify.transcript import inputs
@@ -177,7 +178,8 @@ class _Judge:
             message = f"{end.code}: {message}"
         source = _source(epoch, sender=end.code != "pattern-timeout")
         if epoch.input is None and end.code != "pattern-timeout":
-            source = self._scenario.launch_source
+            in_setup = message.startswith(SETUP_FAILED) and self._scenario.setup_source
+            source = in_setup or self._scenario.launch_source
         return self._failure(Mismatch(message, detail=detail), source, epoch)
 
     def _unexpected_end(self) -> list[Failure]:

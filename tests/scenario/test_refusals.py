@@ -41,6 +41,7 @@ def problems(folder, text):
         ("expect: {}", 11, "empty"),
         ("expect: {screen: {}}", 20, "empty"),
         ("expect: {screen: {absent: ' '}}", 29, "empty expectation"),
+        ("expect: {screen: {absent: “a”}}", 29, "typographic quotes"),
         ("expect: {contains: a}", 12, "name a target"),
         ('expect: {screen: {matches: "\\d"}}', 31, "single quotes"),
         ("expect: {screen: {matches: '(a{999}){999}'}}", 30, "limit"),
@@ -90,6 +91,9 @@ def test_a_bad_step(tmp_path, step, column, words):
         ("command: a\nconstraints: {clock: '2030-01-01T12:00'}", "no offset"),
         ("command: a\nconstraints: {network: {allow: [localhost]}}", "a host and a port"),
         ("command: a\nname: \x1b", "U+001B"),
+        ("command: a\nenv:\n\tA: b", "a tab"),
+        ("name: a\ncommand:\xa0a", "no-break space"),
+        ("```yaml\ncommand: a", "code fence"),
         ("command: a\nx-loop: &a [*a]", "anchor"),
     ],
 )
@@ -115,7 +119,8 @@ def test_nothing_can_follow_stop_and_a_macro_cannot_use_itself(tmp_path):
 
 
 def test_all_problems_of_a_file_and_its_defaults_are_listed_once(tmp_path):
-    text = "command: a\nmatrix: {n: [1, 2]}\nsteps:\n- press: Nope\n- tpye: a\n---\ncomand: b\nsteps: [exepct: a]"
+    text = "command: a\nmatrix: {n: [1, 2]}\nsteps:\n- press: Nope\n- tpye: a\n"
+    text += "---\ncomand: b\nsteps: [exepct: a]"
     assert [problem.source.line for problem in problems(tmp_path, text)] == [4, 5, 7, 8]
     write(tmp_path / "termverify.yaml", "timeuot: 1s")
     (problem,) = problems(tmp_path, "{command: a, steps: [expect: a]}\n---\n{command: b}")
