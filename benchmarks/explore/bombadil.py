@@ -17,7 +17,8 @@ FOLDER = Path(__file__).resolve().parents[2] / ".tools" / "bombadil"
 SPECIFICATION = """\
 import {{ always }} from "@antithesishq/bombadil";
 import {{ actions, extract }} from "@antithesishq/bombadil/terminal";
-export {{ exitSuccess, noReplacementChars }} from "@antithesishq/bombadil/terminal/defaults/properties";
+export {{ exitSuccess, noReplacementChars }}
+  from "@antithesishq/bombadil/terminal/defaults/properties";
 
 const screen = extract((state) =>
   Array.from({{ length: state.grid.size.rows }}, (_, row) => state.grid.rowText(row).trimEnd())

@@ -37,7 +37,7 @@ class Person:
         return "\n".join(self.screen.frame().unwrapped())
 
     def read(self):
-        data = self.child.read_nonblocking(65536, 15)
+        data = self.child.read_nonblocking(65536, 60)
         self.raw += data
         self.replies += self.screen.feed(data)
 

@@ -83,3 +83,11 @@ def test_it_needs_a_terminal(tmp_path):
     assert done.returncode == 2
     assert "not a terminal" in done.stderr
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("command", [[""], ["echo", "\udcff"]], ids=["empty", "not UTF-8"])
+def test_a_command_that_no_scenario_can_hold(person, tmp_path, command):
+    user = person("record", "-o", "out.yaml", "--", *command)
+    assert user.ends() == 2
+    assert "this cannot be recorded" in user.text
+    assert os.listdir(tmp_path) == []

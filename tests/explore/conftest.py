@@ -32,7 +32,7 @@ class Project:
 
     def explore(self, scenario, *arguments, seeds=("--seed", 1, "--runs", 6), **options):
         self.save(scenario)
-        flags = ("--out", "found", "--report", "json=result.json", *seeds, *arguments)
+        flags = ("-j1", "--out", "found", "--report", "json=result.json", *seeds, *arguments)
         done = termverify("explore", "case.yaml", *flags, cwd=self.folder, **options)
         report = self.folder / "result.json"
         done.results = json.loads(report.read_bytes())["scenarios"] if report.exists() else []

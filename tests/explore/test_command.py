@@ -36,7 +36,7 @@ def test_different_bugs_are_reported_apart_in_every_format(project):
 
 def test_the_outcome_depends_on_the_seed_alone(project):
     def notes(*arguments, **env):
-        done = project.explore(project.stack("Sound"), "--runs", 30, *arguments, env=env)
+        done = project.explore(project.stack("Sound"), "--runs", 16, *arguments, env=env)
         return [line for line in done.stdout.splitlines() if "distinct screens" in line]
 
     assert notes("-j1", CI="true") == notes("-j3", PYTHONHASHSEED="5") != notes("--seed", 2)

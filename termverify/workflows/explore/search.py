@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 from termverify.errors import RunError
 from termverify.workflows.explore.batches import Batch, Harvest
 from termverify.workflows.explore.faults import Subject, Suspicion
-from termverify.workflows.explore.moves import choices_of
+from termverify.workflows.explore.moves import Repaint, choices_of
 from termverify.workflows.explore.trial import verdict, walking
 from termverify.workflows.explore.walk import Walk
 from termverify.workflows.explore.wandering import Wanderer
@@ -95,7 +95,7 @@ class _Search:
         (walk, wanderer), self._current = self._current, None
         self.close()
         self._sequences += 1
-        self._moves += len(walk.moves)
+        self._moves += len(walk.moves) - walk.moves.count(Repaint())
         self._screens |= wanderer.screens
         try:
             found = verdict(self._subject, walk, self._scratch)

@@ -12,9 +12,10 @@ from termverify.workflows.explore.faults import Suspicion
 from termverify.workflows.explore.moves import Move
 
 Moves = tuple[Move, ...]
-_MOST_ATTEMPTS = 600
+_MOST_ATTEMPTS = 300
 _LONGEST_FOR = {2: 16, 3: 8}
 """The longest sequences from which any two, and any three, moves are dropped."""
+_LONGEST_TO_REWRITE = 6
 
 
 class Shrinker:
@@ -97,7 +98,7 @@ def _scattered_cuts(moves: Moves) -> Iterator[Moves]:
         if len(moves) <= longest:
             for dropped in combinations(range(len(moves) - 1), count):
                 yield _without(moves, dropped)
-    if len(moves) <= _LONGEST_FOR[3]:
+    if len(moves) <= _LONGEST_TO_REWRITE:
         for first, second in combinations(range(len(moves) - 1), 2):
             for move in dict.fromkeys(moves):
                 yield _without((*moves[:first], move, *moves[first + 1 :]), (second,))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from termverify.errors import RunError, UsageError
+from termverify.errors import InvalidFileError, RunError, UsageError
 from termverify.launch import Launch
 from termverify.sandbox.workspace import temporary_parent
 from termverify.scenario.discovery import DEFAULTS_NAMES
@@ -46,6 +46,11 @@ class Destination:
             raise UsageError(str(error).replace(trial, self.path)) from None
         try:
             return load([trial])[0].launch
+        except InvalidFileError as error:
+            own = [each.message for each in error.problems if each.source.file == trial]
+            if own:
+                raise UsageError(f"this cannot be recorded: {own[0]}") from None
+            raise
         finally:
             with contextlib.suppress(OSError):
                 os.unlink(trial)

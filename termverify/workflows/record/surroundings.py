@@ -18,6 +18,8 @@ _MOST_BYTES = 16 * 2**20
 
 def launch_keys(command: Sequence[str], copies: Sequence[str], folder: str) -> dict[str, Json]:
     """Return `command` and `copy` for a scenario in `folder`."""
+    if re.search(r"[\ud800-\udfff]", "".join([*command, *copies])):
+        raise UsageError("this cannot be recorded: an argument is not valid UTF-8")
     for path in copies:
         if not os.path.exists(path):
             raise UsageError(f"there is nothing to copy at {path}")

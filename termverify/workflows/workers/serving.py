@@ -12,7 +12,6 @@ from termverify.errors import TermVerifyError
 from termverify.sandbox.workspace import remove_tree, temporary_parent
 
 
-
 def serve(jobs: int, results: int, lifeline: int, scratch: str = "") -> NoReturn:
     """Serve until `jobs` is closed. Each job is a function's dotted name and its arguments."""
     status = 1
