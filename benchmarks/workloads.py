@@ -53,7 +53,8 @@ def quiet_after_input(count):
 
 def ticking_after_input(count):
     """The same on a program whose timers never stop."""
-    loop = "import select\nprint('ready')\nwhile True:\n    select.select([0], [], [], 0.02)[0] and input()"
+    poll = "select.select([0], [], [], 0.02)[0] and input()"
+    loop = f"import select\nprint('ready')\nwhile True: {poll}"
     return [_absent_after_input(["python3", "-c", loop], "ready", "x")] * count
 
 

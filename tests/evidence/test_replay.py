@@ -123,8 +123,10 @@ def test_two_programs_that_fail_alike_do_not_pass_a_diff(tmp_path):
 @pytest.mark.parametrize(
     "scenario",
     [
-        "{shell: printf wait; sleep 0.3; printf '\\rdone'; read x, steps: [expect: wait, expect: done]}",
-        "{shell: echo go; sleep 2, steps: [expect: go, press: Ctrl+C, expect: {exit: {signal: INT}}]}",
+        "{shell: printf wait; sleep 0.3; printf '\\rdone'; read x,\n"
+        " steps: [expect: wait, expect: done]}",
+        "{shell: echo go; sleep 2,\n"
+        " steps: [expect: go, press: Ctrl+C, expect: {exit: {signal: INT}}]}",
     ],
 )
 def test_storing_a_transcript_does_not_change_a_verdict(tmp_path, scenario):

@@ -177,7 +177,7 @@ def test_one_report_that_cannot_be_written_does_not_cost_the_others(suite, tmp_p
     assert (tmp_path / "a.json").exists()
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in (PROJECT / "templates").iterdir()))
+@pytest.mark.parametrize("name", sorted(path.name for path in (PROJECT / "templates").glob("*.*")))
 def test_every_template_can_be_overridden(suite, failed, tmp_path, name):
     (tmp_path / name).write_text("my own wörds\r\n", "utf-16")
     folder = str(tmp_path)

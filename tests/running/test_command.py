@@ -51,7 +51,8 @@ def test_last_failed_runs_what_failed_until_it_passes(tmp_path):
 
 def test_shards_hold_each_scenario_once_and_stay_as_others_are_added(tmp_path):
     def shards(count):
-        suite = f"{{command: 'true', skip: later, matrix: {{n: {list(range(count))}}}, steps: [expect: a]}}"
+        matrix = {"n": list(range(count))}
+        suite = f"{{command: 'true', skip: later, matrix: {matrix}, steps: [expect: a]}}"
         return [set(names(run_yaml(tmp_path, suite, "--shard", f"{i}/3"))) for i in (1, 2, 3)]
 
     few, many = shards(30), shards(90)
@@ -177,3 +178,9 @@ def test_a_secret_is_in_nothing_that_a_failure_leaves(tmp_path):
     for text in [printed, *map(str, files), *(file.read_text() for file in files)]:
         assert "t-value" not in text
         assert "ue-0123" not in text
+
+
+def test_a_failed_setup_is_shown_at_its_own_line(tmp_path):
+    done = run_yaml(tmp_path, "command: cat\nsetup: echo oops; exit 9\nsteps: [expect: a]")
+    assert "case.yaml:2" in done.stdout
+    assert "exit code 9" in done.stdout

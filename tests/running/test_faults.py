@@ -25,7 +25,9 @@ class Bench:
             {name: first, command: echo one, steps: [expect: one]}
             ---
             name: second
-            shell: trap '' HUP TERM INT; setsid sleep 300 & echo $PPID $$ $! > ${{ here }}/pids; wait
+            shell: |
+              trap '' HUP TERM INT
+              setsid sleep 300 & echo $PPID $$ $! > ${{ here }}/pids; wait
             constraints: {filesystem: host}
             timeout: 1h
             steps: [expect: never]
@@ -107,7 +109,8 @@ def test_hundreds_of_failures_leak_nothing_and_exit_with_1(tmp_path):
     (tmp_path / "tmp").mkdir()
     done = run_yaml(
         tmp_path,
-        f"{{shell: 'cat | cat', stdin: x, matrix: {{n: {list(range(256))}}}, steps: [expect: never]}}",
+        f"{{shell: 'cat | cat', stdin: x, matrix: {{n: {list(range(256))}}},"
+        " steps: [expect: never]}",
         "-j",
         "1",
         env={"TMPDIR": str(tmp_path / "tmp")},

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from support import linux_only, needs, posix_only
@@ -144,10 +145,15 @@ def test_an_installed_locale_applies_and_the_program_can_choose_another(box, tmp
     locales._is_installed.cache_clear()
 
 
-@pytest.mark.parametrize("platform", ["darwin", "win32"])
-def test_other_platforms_claim_no_enforcement(box, monkeypatch, platform):
+def pretend_to_be(platform, monkeypatch):
+    monkeypatch.setitem(sys.modules, "termverify.sandbox.job", Mock())
     monkeypatch.setattr(sys, "platform", platform)
     monkeypatch.setattr(kernel, "abilities", kernel.abilities.__wrapped__)
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_platforms_claim_no_enforcement(box, monkeypatch, platform):
+    pretend_to_be(platform, monkeypatch)
     made = box()
     for name in ("filesystem", "network"):
         assert made.receipts[name].tier == "delivered"
@@ -157,8 +163,7 @@ def test_other_platforms_claim_no_enforcement(box, monkeypatch, platform):
 
 
 def test_windows_gets_what_it_needs_under_names_without_case(box, monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
-    monkeypatch.setattr(kernel, "abilities", kernel.abilities.__wrapped__)
+    pretend_to_be("win32", monkeypatch)
     monkeypatch.setenv("SYSTEMROOT", r"C:\Windows")
     made = box(env=(("Path", "mine"), ("tz", "EST5")))
     environment = made.sandbox.environment

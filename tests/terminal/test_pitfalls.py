@@ -119,7 +119,10 @@ def test_history_lands_in_the_runs_own_home(tmp_path):
     home.mkdir()
     scenario = """
         command: bash --norc -c 'bash --norc; cat ~/.bash_history'
-        steps: [{expect: bash-}, {submit: "exit # $((1))"}, {expect: {output: "exit # $((1))", exit: 0}}]
+        steps:
+          - expect: bash-
+          - submit: "exit # $((1))"
+          - expect: {output: "exit # $((1))", exit: 0}
         """
     passes(tmp_path, scenario, env={"HOME": str(home)})
     assert list(home.iterdir()) == []

@@ -1,0 +1,88 @@
+"""The manual's examples run, and its reference is complete."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support import PROJECT, linux_only, needs, passes, write
+
+from termverify import api
+from termverify.cli.main import build_parser
+from termverify.resources import schema
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return (PROJECT / "docs" / page).read_text("utf-8")
+
+
+def examples(language, marker=""):
+    return [
+        pytest.param(block, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, block in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M), 1
+        )
+        if re.search(marker, block, re.M)
+    ]
+
+
+@linux_only
+@needs("fzf", "less", "faketime")
+@pytest.mark.parametrize("example", examples("yaml", "^steps:"))
+def test_a_scenario_passes_without_a_warning(tmp_path, example):
+    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    passes(tmp_path, example, "--strict", "--timeout", "30s", env={"PATH": path})
+
+
+@linux_only
+@pytest.mark.parametrize("example", examples("python"))
+def test_python_runs(tmp_path, example):
+    write(tmp_path / "specs/hello.yaml", "{name: greets, command: echo hi, steps: [expect: hi]}")
+    subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
+
+
+def schema_keys(part):
+    if isinstance(part, dict) and part.get("type") == "object":
+        yield from part.get("properties", ())
+    if isinstance(part, dict | list):
+        for inner in part.values() if isinstance(part, dict) else part:
+            yield from schema_keys(inner)
+
+
+def words_in_code(page):
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`+([^`\n]+)`+", text_of(page)))))
+
+
+def test_the_reference_names_every_key():
+    assert set(schema_keys(schema("scenario"))) - words_in_code("language.md") == set()
+
+
+def test_the_reference_names_every_command_and_option():
+    (commands,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
+    options = {
+        option
+        for parser in commands.choices.values()
+        for action in parser._actions
+        for option in action.option_strings
+    }
+    assert {*commands.choices, *options} - words_in_code("cli.md") <= {"-h"}
+
+
+def test_the_reference_names_every_public_name():
+    assert set(api.__all__) - words_in_code("python.md") == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.M)
+            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert anchor in slugs, f"{path}#{anchor}"
