@@ -39,7 +39,7 @@ fi
 # pip judges markers by the host, so the lock is filtered here. The ConPTY that pywinpty 3 brings
 # does not open under Wine, while 2.0.15 uses the system's.
 sed -E -e '/^ *#/d' -e 's/ *;.*//' -e 's/^pywinpty==.*/pywinpty==2.0.15/' \
-    -e '/^(ptyprocess|pexpect|playwright|greenlet|mypy|ruff|librt|ast-serialize|types-)/d' \
+    -e '/^(ptyprocess|pexpect|pyghostty|playwright|greenlet|mypy|ruff|librt|ast-serialize|types-)/d' \
     requirements-dev.txt >"$tools/wanted.txt"
 if ! cmp -s "$tools/wanted.txt" "$tools/installed.txt"; then
     install --requirement "$tools/wanted.txt"
