@@ -70,7 +70,7 @@ def measure(command, folder):
         printed = process.stdout.read()
         _, process.returncode, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
-    passed = re.search(rb"(\d+) passed[^\n]*\n$", printed)
+    passed = re.search(rb"(\d+) passed[^\n]*\n$", printed.replace(b",", b""))
     return Measured(seconds, int(passed[1]) if passed else 0, usage.ru_maxrss / 1024)
 
 
