@@ -168,7 +168,8 @@ def _suffix(root: Node, chosen: dict[str, Variable]) -> str:
     """Tell the runs of a matrix apart by whatever their name does not mention."""
     if not chosen:
         return ""
-    mentioned = re.findall(r"\$\{\{\s*([\w-]+)", root.get("name", ""))
+    written = root.get("name")
+    mentioned = re.findall(r"\$\{\{\s*([\w-]+)", written) if isinstance(written, str) else []
     parts = [
         f"{name}={unbind(value.text)}" for name, value in chosen.items() if name not in mentioned
     ]

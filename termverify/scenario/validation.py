@@ -65,7 +65,7 @@ class _Walk:
         return self._refuse(node, f"expected {_wanted(against)}, not {what}", hint)
 
     def _scalar(self, node: Node, against: Schema, options: list[Schema]) -> Node:
-        if "${{" in node.value:
+        if "${{" in node.value and not all(map(_is_container, options)):
             if self._scope is None:
                 return node
             try:
@@ -139,6 +139,10 @@ def _options_of_definition(reference: str) -> list[Schema]:
     name = reference.rpartition("/")[2]
     # That alternative is for editors, which see a scalar before its variables are replaced.
     return [] if name == "reference" else _options(definition(name))
+
+
+def _is_container(option: Schema) -> bool:
+    return option.get("type") in ("object", "array")
 
 
 def _typed(node: Node, option: Schema) -> object:

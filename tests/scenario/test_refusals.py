@@ -6,7 +6,13 @@ import pytest
 from support import PROJECT, write
 
 from termverify.errors import InvalidFileError
+from termverify.resources import schema
 from termverify.scenario.loading import load
+
+DEBRIS = (
+    *("[a]", "{a: b}", "{}", "[]", "[[a]]", "{a: [{}]}", "", "~", "0", "-1", "true"),
+    *("${{ root }}", "${{ x }}", "*a", "|"),
+)
 
 
 def problems(folder, text):
@@ -165,21 +171,6 @@ def test_what_is_past_a_limit_is_refused(tmp_path, text):
 def test_a_damaged_file_is_loaded_or_refused_and_never_crashes(tmp_path):
     rng = random.Random(20260909)
     samples = [path.read_text("utf-8") for path in sorted(PROJECT.glob("specs/**/*.yaml"))]
-    debris = [
-        "[a]",
-        "{a: b}",
-        "{}",
-        "[]",
-        "",
-        "~",
-        "0",
-        "-1",
-        "${{ root }}",
-        "${{ x }}",
-        "*a",
-        "|",
-        "true",
-    ]
     refused = 0
     for _ in range(1500):
         lines = rng.choice(samples).split("\n")
@@ -187,7 +178,7 @@ def test_a_damaged_file_is_loaded_or_refused_and_never_crashes(tmp_path):
         head, colon, _ = (
             lines[index].rpartition(":") if rng.random() < 0.5 else lines[index].partition(":")
         )
-        lines[index] = f"{head}{colon} {rng.choice(debris)}"
+        lines[index] = f"{head}{colon} {rng.choice(DEBRIS)}"
         if rng.random() < 0.5:
             indent = len(head) - len(head.lstrip(" -"))
             while lines[index + 1 :] and lines[index + 1].startswith(" " * (indent + 1)):
@@ -198,3 +189,16 @@ def test_a_damaged_file_is_loaded_or_refused_and_never_crashes(tmp_path):
             refused += 1
             assert all(problem.source.line for problem in error.problems)  # noqa: PT017
     assert 300 < refused < 1400
+
+
+@pytest.mark.parametrize("key", schema("scenario")["properties"])
+def test_no_key_crashes_on_any_shape_of_value(tmp_path, key):
+    sound = {"command": "cat", "matrix": "{x: [1, 2]}", "explore": "{}", "steps": "[expect: a]"}
+    refused = 0
+    for value in DEBRIS:
+        text = "".join(f"{name}: {each}\n" for name, each in (sound | {key: value}).items())
+        try:
+            load([str(write(tmp_path / "case.yaml", text))])
+        except InvalidFileError:
+            refused += 1
+    assert refused
