@@ -9,7 +9,7 @@ from termverify.workflows.interrupts import interrupt_once
 from termverify.workflows.workers.pool import Pool, usable_cores
 
 if TYPE_CHECKING:
-    from termverify.scenario.model import Scenario
+    from termverify.scenario.shelf import Shelf
 
 EXAMPLES = (
     "termverify run",
@@ -89,9 +89,7 @@ def _run(arguments: argparse.Namespace) -> int:
     return conclude(suite, console, arguments)
 
 
-def _chosen(
-    loaded: "list[Scenario]", arguments: argparse.Namespace
-) -> "tuple[list[Scenario], list[str]]":
+def _chosen(loaded: "Shelf", arguments: argparse.Namespace) -> "tuple[Shelf, list[str]]":
     from termverify.workflows import last_failed
     from termverify.workflows.selection import Selection, shard
 

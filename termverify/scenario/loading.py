@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from termverify.errors import InvalidFileError, Problem, Source
 from termverify.scenario import limits
@@ -11,23 +11,27 @@ from termverify.scenario.defaults import Defaults
 from termverify.scenario.discovery import scenario_files
 from termverify.scenario.model import Scenario
 from termverify.scenario.nodes import suggestion
+from termverify.scenario.shelf import Shelf
 from termverify.scenario.steps import LimitError
 from termverify.scenario.syntax import read_documents
 
 
-def load(paths: Iterable[str]) -> list[Scenario]:
+def load(paths: Iterable[str]) -> Shelf:
     """Raises InvalidFileError with the problems of every file."""
     problems: list[Problem] = []
-    defaults = Defaults(problems)
-    scenarios = []
-    for path in scenario_files(paths, problems):
-        if os.path.lexists(path):
-            scenarios += _load_file(path, defaults, problems)
-        else:
-            problems.append(_missing(path))
+    scenarios = Shelf(_load_files(paths, problems))
     if problems:
         raise InvalidFileError(dict.fromkeys(problems))
     return scenarios
+
+
+def _load_files(paths: Iterable[str], problems: list[Problem]) -> Iterator[Scenario]:
+    defaults = Defaults(problems)
+    for path in scenario_files(paths, problems):
+        if os.path.lexists(path):
+            yield from _load_file(path, defaults, problems)
+        else:
+            problems.append(_missing(path))
 
 
 def _load_file(path: str, defaults: Defaults, all_problems: list[Problem]) -> list[Scenario]:

@@ -7,6 +7,8 @@ from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame
 
 Status = Literal["passed", "failed", "flaky", "skipped", "expected-failure", "unsupported", "error"]
+NOT_MADE: tuple[Status, ...] = ("error", "unsupported")
+"""The statuses of a run that could not be made."""
 Policy = Literal["exact", "screen", "state"]
 """What two runs must agree in."""
 
@@ -96,9 +98,13 @@ class Suite(NamedTuple):
 def fails(result: Result, strict: bool) -> bool:
     if result.status in ("failed", "flaky"):
         return True
-    if result.status in ("error", "unsupported"):
+    if result.status in NOT_MADE:
         return False
     return strict and (result.status == "skipped" or bool(result.warnings))
+
+
+def went_wrong(result: Result, strict: bool) -> bool:
+    return fails(result, strict) or result.status in NOT_MADE
 
 
 def exit_status(suite: Suite) -> int:
@@ -106,4 +112,4 @@ def exit_status(suite: Suite) -> int:
         return 130
     if any(fails(result, suite.strict) for result in suite.results):
         return 1
-    return 3 if any(result.status in ("error", "unsupported") for result in suite.results) else 0
+    return 3 if any(result.status in NOT_MADE for result in suite.results) else 0

@@ -3,19 +3,20 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from termverify.errors import RunError
 from termverify.scenario.model import Scenario
+from termverify.scenario.shelf import Shelf
 from termverify.storage import digested_name, write_atomically
 
 _FOLDER = ".termverify"
 _PATH = os.path.join(_FOLDER, "last-failed.json")
 
 
-def among(scenarios: Sequence[Scenario]) -> list[Scenario]:
+def among(scenarios: Shelf) -> Shelf:
     known = _read()
-    return [scenario for scenario in scenarios if _key(scenario) in known]
+    return Shelf(scenario for scenario in scenarios if _key(scenario) in known)
 
 
 def remember(outcomes: Iterable[tuple[Scenario, bool]]) -> None:

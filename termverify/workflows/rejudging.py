@@ -32,7 +32,7 @@ def rejudge(transcript_path: str, scenario_path: str, texts: Sequence[str] = ())
 
 def scenario_of(transcript: Transcript, path: str, texts: Sequence[str]) -> Scenario:
     """Return the only scenario at `path`, or else the one that the transcript names."""
-    found = Selection(texts).of(load([path]))
+    found = list(Selection(texts).of(load([path])))
     if len(found) > 1:
         name = transcript.subject.fixture
         found = [

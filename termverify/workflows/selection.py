@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from termverify.errors import UsageError
 from termverify.scenario.model import Scenario
+from termverify.scenario.shelf import Shelf
 
 
 class Selection(NamedTuple):
@@ -15,11 +16,11 @@ class Selection(NamedTuple):
     tags: Sequence[str] = ()
     """It has one of these."""
 
-    def of(self, scenarios: Sequence[Scenario]) -> list[Scenario]:
+    def of(self, scenarios: Shelf) -> Shelf:
         """Raises UsageError rather than select nothing, which would look like success."""
         if not scenarios:
             raise UsageError("no scenarios were found; `termverify init` writes a starter folder")
-        chosen = list(filter(self._takes, scenarios))
+        chosen = Shelf(filter(self._takes, scenarios)) if any(self) else scenarios
         if not chosen:
             filters = [f"-k {text}" for text in self.texts] + [f"--tag {tag}" for tag in self.tags]
             raise UsageError(f"no scenario of {len(scenarios)} matches {' '.join(filters)}")
@@ -31,7 +32,7 @@ class Selection(NamedTuple):
         return named and (not self.tags or any(tag in scenario.tags for tag in self.tags))
 
 
-def shard(scenarios: Sequence[Scenario], index: int, count: int) -> list[Scenario]:
+def shard(scenarios: Shelf, index: int, count: int) -> Shelf:
     """A scenario stays in its shard wherever the checkout lies, and whatever others are added."""
 
     def number(scenario: Scenario) -> int:
@@ -40,4 +41,4 @@ def shard(scenarios: Sequence[Scenario], index: int, count: int) -> list[Scenari
         scattered = crc32(identity.encode("utf-8", "replace")) * 0x9E3779B1 % 2**32
         return (scattered * count >> 32) + 1
 
-    return [scenario for scenario in scenarios if number(scenario) == index]
+    return Shelf(scenario for scenario in scenarios if number(scenario) == index)

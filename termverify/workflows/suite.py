@@ -1,13 +1,15 @@
 """Many scenarios, run side by side."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from termverify.scenario.model import Scenario
+from termverify.scenario.shelf import Shelf
+from termverify.transcript.model import Receipt
 from termverify.verdict.outcomes import errored, of_repeats
-from termverify.verdict.results import Result, Suite, fails
+from termverify.verdict.results import Result, Suite, went_wrong
 from termverify.workflows.options import Answer, Options
 from termverify.workflows.workers.pool import Pool
 from termverify.workflows.workers.worker import Job
@@ -15,6 +17,7 @@ from termverify.workflows.workers.worker import Job
 RUN = "termverify.workflows.execution.execute"
 _MOST_SCENARIOS_TO_FORK_WITH = 500
 _SLACK_SECONDS = 60
+_RECEIPTS_REMEMBERED = 16
 
 
 class Manner(NamedTuple):
@@ -24,12 +27,13 @@ class Manner(NamedTuple):
 
 
 class SuiteRun:
-    def __init__(self, scenarios: Sequence[Scenario], options: Options, manner: Manner) -> None:
+    def __init__(self, scenarios: Shelf, options: Options, manner: Manner) -> None:
         self._scenarios = scenarios
         self._options = options
         self._manner = manner
         self._results: dict[int, Result] = {}
         self._notes: list[str] = []
+        self._receipts: deque[tuple[Receipt, ...]] = deque(maxlen=_RECEIPTS_REMEMBERED)
 
     def run(self, pool: Pool, show: Callable[[Result], None], function: str = RUN) -> Suite:
         """Run until done, interrupted or failed fast; then every worker has ended."""
@@ -39,9 +43,9 @@ class SuiteRun:
         pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
         try:
             for index, result in self._finished(pool, function):
-                self._results[index] = result
+                self._results[index] = self._with_shared_receipts(result)
                 show(result)
-                if self._manner.fail_fast and self.went_wrong(result):
+                if self._manner.fail_fast and went_wrong(result, self._manner.strict):
                     break
             pool.close()
         except KeyboardInterrupt:
@@ -58,10 +62,13 @@ class SuiteRun:
 
     def outcomes(self) -> Iterator[tuple[Scenario, bool]]:
         for index, result in self._results.items():
-            yield self._scenarios[index], self.went_wrong(result)
+            yield self._scenarios[index], went_wrong(result, self._manner.strict)
 
-    def went_wrong(self, result: Result) -> bool:
-        return fails(result, self._manner.strict) or result.status in ("error", "unsupported")
+    def _with_shared_receipts(self, result: Result) -> Result:
+        """Receipts are most of a result's size, and most runs have the same ones."""
+        if result.receipts not in self._receipts:
+            self._receipts.appendleft(result.receipts)
+        return result._replace(receipts=self._receipts[self._receipts.index(result.receipts)])
 
     def _finished(self, pool: Pool, function: str) -> Iterator[tuple[int, Result]]:
         repeat = self._manner.repeat

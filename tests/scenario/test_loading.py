@@ -13,7 +13,7 @@ CHECKS = "steps: [expect: a]"
 
 
 def scenarios(folder, text):
-    return load([str(write(folder / "case.yaml", text))])
+    return list(load([str(write(folder / "case.yaml", text))]))
 
 
 def sent(scenario):
@@ -43,7 +43,7 @@ def test_a_file_reads_alike_however_it_was_saved(tmp_path, save):
     text = "command: cat\nstdin: |\n  é\n  界\nsteps:\n  - expect: é\n"
     clean = scenarios(tmp_path, text)
     (tmp_path / "case.yaml").write_bytes(save(text))
-    assert load([str(tmp_path / "case.yaml")]) == clean
+    assert list(load([str(tmp_path / "case.yaml")])) == clean
     assert clean[0].launch.stdin == "é\n界\n"
 
 
@@ -160,3 +160,10 @@ def test_repeated_names_are_numbered(tmp_path):
         f"{{{name}command: cat, {CHECKS}}}\n" for name in ("", "name: 'case #2', ", "")
     )
     assert [each.name for each in scenarios(tmp_path, text)] == ["case", "case #2", "case #3"]
+
+
+def test_a_large_suite_is_kept_whole_and_in_order(tmp_path):
+    text = f"command: cat\nmatrix: {{n: {list(range(300))}}}\nsteps:\n- expect: ${{{{ n }}}}\n"
+    loaded = load([str(write(tmp_path / "case.yaml", text))])
+    assert [each.steps[0].checks[0].check.text for each in loaded] == list(map(str, range(300)))
+    assert loaded[-1]._replace(name="", steps=()) == loaded[0]._replace(name="", steps=())

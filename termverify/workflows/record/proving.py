@@ -42,8 +42,8 @@ def is_clean(result: Result) -> bool:
 
 def _run(path: str, pool: Pool) -> Result:
     """Return the first result that is not clean, or else the last."""
-    scenarios = load([path]) * _PASSES_WANTED
-    for scenario in scenarios:
+    (scenario,) = load([path])
+    for _ in range(_PASSES_WANTED):
         ((_, reply),) = pool.run([job_for(scenario, Options())])
         result = answer_from(reply, scenario, Options()).result
         if not is_clean(result):
