@@ -49,6 +49,8 @@ def base_variables(workspace: Workspace) -> dict[str, str]:
             "LOCALAPPDATA": workspace.xdg["XDG_DATA_HOME"],
         }
     else:
+        # Shells always set it, and some programs take its word over the kernel's.
+        variables["PWD"] = workspace.root
         # tmux and zsh ignore TMPDIR. In /tmp, tmux would also find the user's own server.
         variables |= {"TMUX_TMPDIR": workspace.tmp, "TMPPREFIX": os.path.join(workspace.tmp, "zsh")}
     return variables

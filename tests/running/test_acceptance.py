@@ -10,7 +10,9 @@ from support import PROJECT, linux_only, needs, termverify
 pytestmark = linux_only
 CASES = PROJECT / "tests" / "acceptance"
 PROGRAMS = needs("vim", "less", "fzf", "dialog", "sqlite3", "htop", "nano", "faketime")
-GALLERY_PROGRAMS = needs("tmux", "zsh", "fish", "tig", "git")
+GALLERY_PROGRAMS = needs(
+    "tmux", "zsh", "fish", "tig", "git", "micro", "hexyl", "node", "ncdu", "ranger"
+)
 
 
 def outcome(tmp_path, *arguments):

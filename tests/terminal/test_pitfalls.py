@@ -113,6 +113,15 @@ def test_the_hosts_variables_are_not_seen_unless_passed(tmp_path):
     passes(tmp_path, scenario, env=host)
 
 
+def test_a_program_that_trusts_pwd_finds_the_root(tmp_path):
+    scenario = """
+        command: printenv PWD
+        steps:
+          - expect: {output: {equals: "${{ root }}"}}
+        """
+    passes(tmp_path, scenario)
+
+
 @needs("sqlite3")
 def test_history_lands_in_the_runs_own_home(tmp_path):
     home = tmp_path / "home"
