@@ -13,7 +13,7 @@ CONSTRAINT_ORDER: tuple[ConstraintName, ...] = (
     "network",
 )
 Tier = Literal["delivered", "constructive", "os"]
-TIERS_WEAKEST_FIRST: tuple[Tier, ...] = ("delivered", "constructive", "os")
+_TIERS_WEAKEST_FIRST: tuple[Tier, ...] = ("delivered", "constructive", "os")
 AdapterName = Literal["terminal", "jsonl", "direct"]
 Readiness = Literal["auto", "marker", "poll"]
 SETUP_FAILED = "the setup line"
@@ -35,6 +35,13 @@ class Constraints(NamedTuple):
     network: Literal["deny", "allow", "allow-list"] = "deny"
     allowed: tuple[tuple[str, int], ...] = ()
     """The hosts and ports of an allow-list."""
+
+    def peers(self) -> list[str]:
+        """Return the allow-list as a scenario spells it."""
+        return [
+            f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+            for host, port in sorted(self.allowed)
+        ]
 
 
 class Launch(NamedTuple):
@@ -59,3 +66,8 @@ class Launch(NamedTuple):
     ready: Readiness = "auto"
     timeout: float = 5.0
     horizon: float = 0.5
+
+    def accepts(self, constraint: ConstraintName, tier: Tier) -> bool:
+        """Whether a tier is as strong as `require` asks."""
+        rank = _TIERS_WEAKEST_FIRST.index
+        return rank(tier) >= rank(dict(self.require).get(constraint, tier))

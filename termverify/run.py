@@ -9,7 +9,7 @@ from termverify.adapters.terminal.recording import Recording
 from termverify.checks import patterns, stored
 from termverify.checks.check import Check
 from termverify.errors import InputError, RunError
-from termverify.launch import TIERS_WEAKEST_FIRST, Launch
+from termverify.launch import Launch
 from termverify.plan import Detail, Plan, Progress
 from termverify.sandbox.workspace import Workspace
 from termverify.scenario.model import Pointing
@@ -178,13 +178,12 @@ class Session:
         return TerminalAdapter(self.launch, self.workspace, self.recording)
 
     def _accept(self, receipt: Receipt) -> None:
-        least = dict(self.launch.require).get(receipt.constraint)
         if receipt.tier is None:
             self.end = Unsupported(receipt.constraint, "constraint-unsupported", receipt.mechanism)
-        elif least and TIERS_WEAKEST_FIRST.index(receipt.tier) < TIERS_WEAKEST_FIRST.index(least):
+        elif not self.launch.accepts(receipt.constraint, receipt.tier):
             from termverify.sandbox.remedies import shortfall
 
-            reason = shortfall(receipt, least)
+            reason = shortfall(receipt, dict(self.launch.require)[receipt.constraint])
             receipt = receipt._replace(tier=None, mechanism=reason, delivery=None)
             self.end = Unsupported(receipt.constraint, "constraint-not-enforced", reason)
         self._receipts.append(receipt)

@@ -51,7 +51,7 @@ def diff(expected: str, actual: str, names: tuple[str, str] = ("expected", "actu
     from difflib import unified_diff
     from itertools import islice
 
-    left, right = expected.split("\n"), actual.split("\n")
+    left, right = (text.split("\n") if text else [] for text in (expected, actual))
     pairs = enumerate(zip(left, right, strict=False))
     agree = next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
     # difflib takes quadratic time, so long texts are compared from their first difference on.

@@ -1,8 +1,9 @@
 """Checks on how a program ended, and on the state that it left the terminal in."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from termverify.checks.check import Mismatch, Needs
+from termverify.checks.check import Check, Mismatch, Needs
 from termverify.transcript.observation import Exit, Observation
 
 
@@ -17,8 +18,7 @@ class ExitCheck(NamedTuple):
         return seen.exit == self._exit()
 
     def explain(self, seen: Observation) -> Mismatch:
-        message = f"the program ended with {seen.exit}" if seen.exit else "the program still runs"
-        return Mismatch(message, self.describe())
+        return Mismatch(_state(seen), self.describe())
 
     def describe(self) -> str:
         return str(self._exit() or "the program still runs")
@@ -27,25 +27,33 @@ class ExitCheck(NamedTuple):
         return None if self.kind == "running" else Exit(self.kind, self.value)
 
 
-class ExitChoiceCheck(ExitCheck):
-    """Its value lists the exit codes that will do, and perhaps `running`, between commas."""
-
-    @property
-    def may_run(self) -> bool:
-        return "running" in self._choices()
+class ExitChoiceCheck(NamedTuple):
+    codes: list[int]
+    may_run: bool
 
     def needs(self) -> Needs:
         return Needs(settled=self.may_run)
 
     def holds(self, seen: Observation) -> bool:
-        return str(seen.exit.value if seen.exit else "running") in self._choices()
+        return seen.exit.value in self.codes if seen.exit else self.may_run
+
+    def explain(self, seen: Observation) -> Mismatch:
+        return Mismatch(_state(seen), self.describe())
 
     def describe(self) -> str:
-        words = ("still running" if c == "running" else f"exit code {c}" for c in self._choices())
-        return " or ".join(words)
+        ends = [f"exit code {code}" for code in self.codes]
+        return " or ".join(["still running"] * self.may_run + ends)
 
-    def _choices(self) -> list[str]:
-        return str(self.value).split(",")
+
+def expects_exit(checks: Iterable[Check], seen: Observation) -> bool:
+    """Whether the program has ended, and in a way that one of the checks asks for."""
+    return seen.exit is not None and any(
+        isinstance(check, ExitCheck | ExitChoiceCheck) and check.holds(seen) for check in checks
+    )
+
+
+def _state(seen: Observation) -> str:
+    return f"the program ended with {seen.exit}" if seen.exit else "the program still runs"
 
 
 class ResponsiveCheck(NamedTuple):

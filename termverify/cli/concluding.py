@@ -15,7 +15,7 @@ def conclude(suite: Suite, console: Console, arguments: argparse.Namespace) -> i
         write_reports(suite, arguments.reports, arguments.templates)
     except RunError as error:
         console.finish(suite)
-        print_error(str(error), sys.stderr)
+        print_error(error, sys.stderr)
         return exit_status(suite) or 3
     console.finish(suite)
     return exit_status(suite)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from termverify.errors import InvalidFileError, TermVerifyError, UsageError
+from termverify.errors import TermVerifyError, UsageError
 from termverify.version import VERSION
 
 # Each is a module of this package with EXAMPLES, configure(parser) and main(arguments).
@@ -88,7 +88,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = arguments.main(arguments)
         sys.stdout.flush()
     except TermVerifyError as error:
-        _print_error(error)
+        from termverify.report.console import print_error
+
+        print_error(error, sys.stderr)
         return 2 if isinstance(error, UsageError) else 3
     except KeyboardInterrupt:
         return 130
@@ -122,12 +124,3 @@ def _prepare_streams() -> None:
             # Redirected, it would get the ANSI code page, which has no room for most screens.
             if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
                 stream.reconfigure(encoding="utf-8", errors="replace")
-
-
-def _print_error(error: TermVerifyError) -> None:
-    from termverify.report.console import print_error, print_problems
-
-    if isinstance(error, InvalidFileError):
-        print_problems(error.problems, sys.stderr)
-    else:
-        print_error(str(error), sys.stderr)

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable, Sequence
 
-from termverify.cli.main import _print_error
 from termverify.errors import TermVerifyError
+from termverify.report.console import print_error
 from termverify.report.escape import one_line
 from termverify.workflows.watching import Watcher
 
@@ -20,7 +20,7 @@ def watch(paths: Sequence[str], run_once: Callable[[], int], outputs: Sequence[s
             if run_once() == 130:
                 return 130
         except TermVerifyError as error:
-            _print_error(error)
+            print_error(error, sys.stderr)
         for path in watcher.end_run():
             print(f"note: {one_line(path)} changes during every run, so that will not start one")
         print("watching for changes; Ctrl+C ends it", flush=True)

@@ -3,23 +3,26 @@
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from termverify.errors import InvalidFileError, Problem, Source
+from termverify.errors import InvalidFileError, Problem, Source, TermVerifyError
 from termverify.report import github, wording
 from termverify.report.escape import one_line, printable
 from termverify.report.excerpt import excerpt
 from termverify.report.output import Output
-from termverify.verdict.results import Result, Suite, exit_status
+from termverify.verdict.results import Result, Suite, exit_status, went_wrong
 
 _BAR_CELLS = 20
 _LABELS = {"passed": "passed", "skipped": "skip", "expected-failure": "xfail"}
 
 
-def print_error(message: str, stream: TextIO) -> None:
-    output = Output(stream)
-    output.say(f"{output.paint('termverify:', 'bad')} {printable(message)}")
+def print_error(error: TermVerifyError, stream: TextIO) -> None:
+    if isinstance(error, InvalidFileError):
+        _print_problems(error.problems, stream)
+    else:
+        output = Output(stream)
+        output.say(f"{output.paint('termverify:', 'bad')} {printable(str(error))}")
 
 
-def print_problems(problems: Iterable[Problem], stream: TextIO) -> None:
+def _print_problems(problems: Iterable[Problem], stream: TextIO) -> None:
     output, listed = Output(stream), list(problems)
     for source, message, hint in listed:
         output.say(f"{output.paint(one_line(f'{source}:'), 'strong')} {printable(message)}")
@@ -62,7 +65,7 @@ class Console:
         self._show_count()
 
     def add(self, result: Result) -> None:
-        wrong = wording.went_wrong(result, self._strict)
+        wrong = went_wrong(result, self._strict)
         self._done += 1
         self._wrong += wrong
         if not wrong:
@@ -142,7 +145,7 @@ class Console:
             f"  {_title(result, wording.origin(result))}: "
             + self._paint(wording.headline(result, suite.strict), "removed")
             for result in suite.results
-            if wording.went_wrong(result, suite.strict)
+            if went_wrong(result, suite.strict)
         ]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from termverify.errors import Source
 from termverify.report.escape import printable
 from termverify.report.excerpt import shortened
-from termverify.report.wording import headline, origin, statement, went_wrong
-from termverify.verdict.results import Result
+from termverify.report.wording import headline, origin, statement
+from termverify.verdict.results import Result, went_wrong
 
 _LONGEST_MESSAGE = 4000
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from termverify.errors import InvalidFileError, Problem, Source, refusal
 from termverify.report.cells import spans_of
-from termverify.report.conformance import MismatchError, check
 from termverify.report.json_report import Object
-from termverify.resources import schema
 from termverify.storage import read_text
+from termverify.transcript.jsonlines import FormatError, dotted
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame, Span, Style
+from termverify.transcript.shapes import check_report
 from termverify.verdict.results import Failure, Notice, Result, Screenshot, StepResult, Suite
 
 LARGEST_REPORT = 256 * 1024 * 1024
@@ -43,10 +43,11 @@ def read_merged(paths: Sequence[str]) -> Suite:
 def read_suite(path: str) -> Suite:
     document = _parse(path)
     try:
-        check(document, schema("report"), schema("report")["$defs"])
+        check_report(document)
         results = tuple(map(_result, document["scenarios"]))
-    except MismatchError as error:
-        raise refusal(Source(path), f"is not a TermVerify report: {error}", _HINT) from None
+    except FormatError as error:
+        message = f"is not a TermVerify report: {dotted(error.path) or 'it'} {error.message}"
+        raise refusal(Source(path), message, _HINT) from None
     suite: Suite = _build(Suite, document, results=results)
     return suite
 
@@ -112,12 +113,12 @@ def _screen(members: Object | None, previous: Frame | None = None) -> Screenshot
     for row, line in enumerate(lines):
         if line is None:
             if previous is None or row >= len(previous.lines):
-                raise MismatchError("has a null line, with no earlier screen to take it from")
+                raise FormatError("has a null line, with no earlier screen to take it from")
             lines[row] = previous.lines[row]
             spans[row] += spans_of(previous, row)
     for row, start, end, style in members.get("spans", ()):
         if row > len(lines) or not start <= end <= len(lines[row - 1]) + columns:
-            raise MismatchError(f"has a span outside its screen: {[row, start, end]}")
+            raise FormatError(f"has a span outside its screen: {[row, start, end]}")
         spans[row - 1].append(Span(start, end, _build(Style, style)))
     frame = Frame(
         tuple(lines),

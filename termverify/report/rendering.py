@@ -16,13 +16,13 @@ from termverify.report.escape import one_line, printable_throughout
 from termverify.report.excerpt import excerpt, shortened
 from termverify.resources import resource_folder
 from termverify.storage import read_text
-from termverify.verdict.results import Result, exit_status
+from termverify.verdict.results import Result, exit_status, went_wrong
 
 _LARGEST_TEMPLATE = 16 * 1024 * 1024
 _BUILT_IN = "builtin/"
 _WORDING = (
     *("count", "count_status", "duration", "headline", "origin", "outcome", "place"),
-    *("remarks", "shows_expected", "tally", "totals", "went_wrong"),
+    *("remarks", "shows_expected", "tally", "totals"),
 )
 
 
@@ -103,7 +103,9 @@ def _environment(templates: str | None, paint: Paint) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update({name: getattr(wording, name) for name in _WORDING})
-    environment.globals.update(exit_status=exit_status, verbatim=partial(_verbatim, templates))
+    environment.globals.update(
+        exit_status=exit_status, went_wrong=went_wrong, verbatim=partial(_verbatim, templates)
+    )
     environment.filters.update(
         abridged=text.abridged,
         boxed=partial(text.boxed, paint=paint),

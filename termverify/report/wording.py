@@ -26,10 +26,6 @@ def outcome(result: Result, strict: bool) -> Status:
     return "failed" if result.status != "flaky" and fails(result, strict) else result.status
 
 
-def went_wrong(result: Result, strict: bool) -> bool:
-    return fails(result, strict) or result.status in ("error", "unsupported")
-
-
 def tally(results: Iterable[Result], strict: bool) -> dict[Status, int]:
     outcomes = [outcome(result, strict) for result in results]
     return {status: outcomes.count(status) for status in STATUSES_WORST_FIRST if status in outcomes}

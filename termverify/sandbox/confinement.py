@@ -125,10 +125,7 @@ class Confinement:
 
     def network(self) -> Offer:
         wanted = self._constraints
-        peers = ",".join(
-            f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-            for host, port in sorted(wanted.allowed)
-        )
+        peers = ",".join(wanted.peers())
         effective = f"allow {peers}" if peers else "deny" if self._denies else "allow"
         variables = {"TERMVERIFY_NETWORK": effective}
         if self._filter:

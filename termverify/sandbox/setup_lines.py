@@ -54,10 +54,6 @@ def run_line(command: Sequence[str], log: str, setting: Setting) -> Failure | No
 
 
 def _start(command: Sequence[str], output: int, setting: Setting) -> "subprocess.Popen[bytes]":
-    def prepare() -> None:
-        _restore_signals()
-        setting.confine()
-
     options: dict[str, Any] = {"cwd": setting.root, "env": setting.environment}
     options |= {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
     if sys.platform == "win32":
@@ -68,6 +64,12 @@ def _start(command: Sequence[str], output: int, setting: Setting) -> "subprocess
             shell_line(line, shell), subprocess.CREATE_NO_WINDOW, **options
         )
         return process
+    from termverify.sandbox.signals import ignored_signals, restore_default_signals
+
+    def prepare() -> None:
+        restore_default_signals(ignored_signals())
+        setting.confine()
+
     return subprocess.Popen(
         command,
         start_new_session=True,
@@ -75,14 +77,6 @@ def _start(command: Sequence[str], output: int, setting: Setting) -> "subprocess
         preexec_fn=prepare,
         **options,
     )
-
-
-def _restore_signals() -> None:
-    if sys.platform != "win32":
-        for number in signal.valid_signals():
-            if signal.getsignal(number) == signal.SIG_IGN:
-                signal.signal(number, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
 
 def _wait(process: "subprocess.Popen[bytes]", output: int, timeout: float) -> str:

@@ -10,8 +10,6 @@ from termverify.sandbox.removal import remove_tree
 from termverify.storage import decode_text
 from termverify.transcript.observation import Excerpt, FileState
 
-__all__ = ["Workspace", "remove_tree", "temporary_parent"]
-
 MOST_READ_BYTES = 16 * 2**20
 _XDG_FOLDERS = {
     "XDG_CONFIG_HOME": "config",

@@ -96,7 +96,8 @@ def _exit(node: Node) -> _Found:
     if isinstance(node.value, dict):
         yield ExitCheck("signal", values.signal_name(node.value["signal"])), node
     elif isinstance(node.value, list):
-        yield ExitChoiceCheck("code", ",".join(map(str, node.data()))), node
+        codes = [code for code in node.data() if code != "running"]
+        yield ExitChoiceCheck(codes, may_run="running" in node.data()), node
     else:
         yield (
             ExitCheck("running") if node.value == "running" else ExitCheck("code", node.value),

@@ -15,6 +15,15 @@ def to_yaml(scenario: dict[str, Json]) -> str:
     return "".join(_member(name, value, "") for name, value in scenario.items())
 
 
+def append_step(steps: list[dict[str, Json]], step: dict[str, Json]) -> None:
+    """Keys that follow each other share one `press`."""
+    if steps and list(steps[-1]) == list(step) == ["press"]:
+        keys = steps[-1]["press"]
+        steps[-1] = {"press": [*(keys if isinstance(keys, list) else [keys]), step["press"]]}
+    else:
+        steps.append(step)
+
+
 def _member(name: str, value: Json, indent: str) -> str:
     head = f"{indent}{_inline(name)}:"
     if isinstance(value, str) and re.fullmatch(r"\S[^\n]*\n.*(?<=\S\n)", value, re.DOTALL):

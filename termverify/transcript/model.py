@@ -45,10 +45,24 @@ class Finished(NamedTuple):
     """The runner ended the program, so its exit says nothing about it."""
 
 
+OWN_FAULTS: dict[str, Literal["error", "unsupported", "failed"]] = {
+    "spawn-failed": "error",
+    "runner-failed": "error",
+    "step-unsupported": "unsupported",
+    "input-refused": "failed",
+    "pattern-timeout": "failed",
+}
+"""The codes for which the scenario or the machine is to blame, with the status that each gives."""
+
+
 class Failed(NamedTuple):
     code: str
     message: str
     details: Json = None
+
+    @property
+    def blames_subject(self) -> bool:
+        return self.code not in OWN_FAULTS
 
 
 class Unsupported(NamedTuple):

@@ -1,19 +1,20 @@
-"""Checks values against the definitions in schemas/transcript.schema.json.
+"""Checks values against the schemas of transcripts and reports.
 
-jsonschema would need far longer for a full transcript than a user will wait, so the keywords that
-this schema uses are compiled to functions. A test holds the two to the same answers.
+jsonschema would need far longer for a large file than a user will wait, so the keywords that
+these schemas use are compiled to functions. Tests hold the two to the same answers.
 """
 
 import json
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from termverify.resources import schema
 from termverify.transcript.jsonlines import FormatError
 from termverify.transcript.observation import Json
 
 Check = Callable[[Json], None]
+Compile = Callable[[Json], Check]
 _TYPES = {
     "object": (dict, "an object"),
     "array": (list, "an array"),
@@ -39,29 +40,34 @@ def is_defined(name: str) -> bool:
 
 def check_shape(name: str, value: Json, *path: str) -> None:
     try:
-        _definition(name)(value)
+        _definition("transcript", name)(value)
     except FormatError as error:
         raise error.within(*path) from None
 
 
+def check_report(value: Json) -> None:
+    _compiled("report", schema("report"))(value)
+
+
 @cache
-def _definition(name: str) -> Check:
-    return _compiled(schema("transcript")["$defs"][name])
+def _definition(document: str, name: str) -> Check:
+    return _compiled(document, schema(document)["$defs"][name])
 
 
-def _compiled(rules: Json) -> Check:
+def _compiled(document: str, rules: Json) -> Check:
+    inner = partial(_compiled, document)
     if rules is True:
         return lambda value: None
     if "$ref" in rules:
-        return _definition(rules["$ref"].rpartition("/")[2])
+        return _definition(document, rules["$ref"].rpartition("/")[2])
     # The commonest shapes get one call and not two: a transcript may hold millions of them.
     if rules == {"type": "string", "minLength": 1}:
         return _name
     if rules.get("type") == "object" and "properties" in rules:
         rules = {keyword: rule for keyword, rule in rules.items() if keyword != "type"}
-    checks = [build(rules) for keywords, build in _BUILDERS if keywords & rules.keys()]
+    checks = [build(rules, inner) for keywords, build in _BUILDERS if keywords & rules.keys()]
     checks += [_bound(rules[keyword], *_BOUNDS[keyword]) for keyword in _BOUNDS if keyword in rules]
-    checks += map(_compiled, rules.get("allOf", ()))
+    checks += map(inner, rules.get("allOf", ()))
 
     def check_all(value: Json) -> None:
         for check in checks:
@@ -75,7 +81,7 @@ def _name(value: Json) -> None:
         raise FormatError("must be a string that is not empty")
 
 
-def _type(rules: Json) -> Check:
+def _type(rules: Json, inner: Compile) -> Check:
     names = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
     types = {_TYPES[name][0] for name in names}
 
@@ -86,7 +92,7 @@ def _type(rules: Json) -> Check:
     return check
 
 
-def _choice(rules: Json) -> Check:
+def _choice(rules: Json, inner: Compile) -> Check:
     choices = rules.get("enum") or [rules["const"]]
 
     def check(value: Json) -> None:
@@ -94,7 +100,8 @@ def _choice(rules: Json) -> Check:
             found = (
                 f", not {json.dumps(value)}" if isinstance(value, str) and len(value) < 80 else ""
             )
-            raise FormatError(f"must be {' or '.join(choices)}{found}")
+            words = " or ".join(choice or "null" for choice in choices)
+            raise FormatError(f"must be {words}{found}")
 
     return check
 
@@ -107,15 +114,19 @@ def _bound(bound: Json, kind: type, holds: Callable[[Json, Json], object], compl
     return check
 
 
-def _members(rules: Json) -> Check:
+def _members(rules: Json, inner: Compile) -> Check:
     required = rules.get("required", ())
-    known = {name: _compiled(shape) for name, shape in rules.get("properties", {}).items()}
+    known = {name: inner(shape) for name, shape in rules.get("properties", {}).items()}
     additional = rules.get("additionalProperties", True)
-    other = _compiled(additional) if additional else None
-    check_name = _compiled(rules.get("propertyNames", True))
+    other = inner(additional) if additional else None
+    check_name = inner(rules.get("propertyNames", True))
+
+    may_be_null = "null" in rules.get("type", ())
 
     def check(value: Json) -> None:
         if type(value) is not dict:
+            if value is None and may_be_null:
+                return
             raise FormatError("must be an object")
         for name in required:
             if name not in value:
@@ -135,9 +146,9 @@ def _members(rules: Json) -> Check:
     return check
 
 
-def _items(rules: Json) -> Check:
-    leading = [_compiled(shape) for shape in rules.get("prefixItems", ())]
-    each = _compiled(rules.get("items", True))
+def _items(rules: Json, inner: Compile) -> Check:
+    leading = [inner(shape) for shape in rules.get("prefixItems", ())]
+    each = inner(rules.get("items", True))
 
     def check(value: Json) -> None:
         try:
@@ -149,17 +160,17 @@ def _items(rules: Json) -> Check:
     return check
 
 
-def _condition(rules: Json) -> Check:
+def _condition(rules: Json, inner: Compile) -> Check:
     """Each `if` of the schema asks whether one member is present, or has one value."""
     [member] = rules["if"]["required"]
     wanted = rules["if"].get("properties", {}).get(member, {}).get("const")
-    then, otherwise = _compiled(rules["then"]), _compiled(rules.get("else", True))
+    then, otherwise = inner(rules["then"]), inner(rules.get("else", True))
     return lambda value: (
         then if member in value and wanted in (None, value[member]) else otherwise
     )(value)
 
 
-_BUILDERS: tuple[tuple[set[str], Callable[[Json], Check]], ...] = (
+_BUILDERS: tuple[tuple[set[str], Callable[[Json, Compile], Check]], ...] = (
     ({"type"}, _type),
     ({"enum", "const"}, _choice),
     ({"properties", "additionalProperties"}, _members),

@@ -5,25 +5,28 @@ from typing import NamedTuple
 
 from termverify.checks import patterns
 from termverify.checks.check import Mismatch
-from termverify.checks.process import ExitCheck
+from termverify.checks.process import expects_exit
 from termverify.checks.snapshot import SnapshotCheck
 from termverify.errors import Source
 from termverify.launch import SETUP_FAILED
 from termverify.plan import Epoch, Plan, Progress
 from termverify.scenario.model import Expected, Pointing, Scenario
 from termverify.transcript import inputs
-from termverify.transcript.model import Exchange, Failed, Finished, Transcript, Unsupported
+from termverify.transcript.model import (
+    OWN_FAULTS,
+    Exchange,
+    Failed,
+    Finished,
+    Transcript,
+    Unsupported,
+)
 from termverify.transcript.observation import Exit, Observation
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.hindsight import Hindsight
 from termverify.verdict.results import Failure, Notice, Result, Screenshot, Status, StepResult
 from termverify.verdict.secrecy import hidden_observation
 
-_STATUS_OF_FAULT: dict[str, Status] = {
-    "spawn-failed": "error",
-    "runner-failed": "error",
-    "step-unsupported": "unsupported",
-}
+ACCEPT_EXIT = "if that is right, add"
 _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch")
 # How programs end when they are asked to: by the signal, or with a code that stands for one.
 _EXITS_ON_REQUEST = (
@@ -67,7 +70,7 @@ class _Judge:
         if isinstance(end, Unsupported):
             status = "unsupported"
         elif isinstance(end, Failed):
-            status = _STATUS_OF_FAULT.get(end.code, "failed")
+            status = OWN_FAULTS.get(end.code, "failed")
         return Result(
             scenario.name,
             scenario.file,
@@ -126,9 +129,7 @@ class _Judge:
             self._warnings.append(
                 Notice("the program had to be killed after `stop`", _source(epoch))
             )
-        self._exit_expected |= any(
-            isinstance(check, ExitCheck) and check.kind != "running" for check in epoch.checks
-        )
+        self._exit_expected |= expects_exit(epoch.checks, seen)
         if notice := self._hindsight.warning(epoch):
             self._warnings.append(notice)
         return []
@@ -174,7 +175,7 @@ class _Judge:
             *(details.get(name) for name in ("line", "printed", "traceback", "stderr")),
         ]
         detail = "\n".join(part.rstrip() for part in evidence if isinstance(part, str) and part)
-        if end.code not in (*_STATUS_OF_FAULT, "input-refused", "pattern-timeout"):
+        if end.blames_subject:
             message = f"{end.code}: {message}"
         source = _source(epoch, sender=end.code != "pattern-timeout")
         if epoch.input is None and end.code != "pattern-timeout":
@@ -195,7 +196,7 @@ class _Judge:
             Mismatch(f"the program ended with {end.exit}, which no step expected"),
             source or self._scenario.launch_source,
         )
-        return [failure._replace(hints=(f"if that is right, add `- expect: {{exit: {written}}}`",))]
+        return [failure._replace(hints=(f"{ACCEPT_EXIT} `- expect: {{exit: {written}}}`",))]
 
     def _was_stopped(self) -> bool:
         exchanges = self._transcript.exchanges
@@ -239,6 +240,8 @@ class _Judge:
             typed = self._progress.bound(epoch._replace(input=first)).input
             assert isinstance(typed, inputs.Text)
             return f"submit {inputs.quote(typed.text)}"
+        if epoch.sender.action == "press" and isinstance(epoch.input, inputs.Text):
+            return f"press {inputs.quote(epoch.input.text)}"
         return _action(epoch)
 
     def _screenshot(self) -> Screenshot | None:

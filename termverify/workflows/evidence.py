@@ -4,7 +4,7 @@ import os
 
 from termverify.errors import RunError
 from termverify.run import Session
-from termverify.sandbox.workspace import remove_tree
+from termverify.sandbox.removal import remove_tree
 from termverify.scenario.model import Scenario
 from termverify.storage import digested_name, write_atomically
 from termverify.transcript.codec import encode

@@ -13,18 +13,16 @@ import pytest
 
 from termverify.errors import InvalidFileError
 from termverify.report import wording
-from termverify.report.console import print_problems
+from termverify.report.console import print_error
 from termverify.report.escape import one_line
 from termverify.scenario.discovery import is_scenario_file, is_searched
 from termverify.scenario.loading import load
 from termverify.scenario.model import Scenario
 from termverify.transcript.redaction import Redactor
-from termverify.verdict.results import Result
+from termverify.verdict.results import NOT_MADE, Result
 from termverify.workflows.options import Answer, Options
 from termverify.workflows.suite import answer_from, job_for
 from termverify.workflows.workers.pool import Pool
-
-_NOT_MADE = ("error", "unsupported")
 
 
 class Scenarios:
@@ -68,7 +66,7 @@ class Scenarios:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        not_made = getattr(report, "termverify_status", None) in _NOT_MADE
+        not_made = getattr(report, "termverify_status", None) in NOT_MADE
         return ("error", "E", "ERROR") if not_made else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -106,7 +104,7 @@ class ScenarioFile(pytest.File):
                 loaded = load([str(path)])
         except InvalidFileError as error:
             text = io.StringIO()
-            print_problems(error.problems, text)
+            print_error(error, text)
             raise self.CollectError(text.getvalue().rstrip()) from None
         for scenario in loaded:
             # `::` would part the name in two when it is given back to pytest.

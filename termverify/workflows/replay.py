@@ -12,12 +12,12 @@ from termverify.scenario.model import Scenario
 from termverify.scenario.variables import map_text
 from termverify.transcript import codec
 from termverify.transcript.inputs import describe
-from termverify.transcript.model import Exchange, Failed, Transcript, Unsupported
+from termverify.transcript.model import OWN_FAULTS, Exchange, Failed, Transcript, Unsupported
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.compare import Comparison, compare
 from termverify.verdict.compare_wording import describe_comparison
 from termverify.verdict.judge import Hearing, judge
-from termverify.verdict.results import Failure, Notice, Policy, Result
+from termverify.verdict.results import NOT_MADE, Failure, Notice, Policy, Result
 from termverify.workflows import snapshots
 
 
@@ -125,8 +125,9 @@ def _detail_of(exchange: Exchange) -> Detail:
 def _as_stored(transcript: Transcript, session: Session, scenario: Scenario) -> codec.Records:
     """Raises RunError for a run that could not be made, which is no difference."""
     end = transcript.end
-    never_ran = isinstance(end, Failed) and end.code in ("spawn-failed", "step-unsupported")
-    if isinstance(end, Unsupported) or (isinstance(end, Failed) and never_ran):
+    if isinstance(end, Unsupported) or (
+        isinstance(end, Failed) and OWN_FAULTS.get(end.code) in NOT_MADE
+    ):
         raise RunError(session.redactor(scenario.secrets).hide(end.message))
     redacted = session.redactor(scenario.secrets).redact(transcript)
     return codec.parse(codec.encode(redacted), scenario.file)

@@ -7,7 +7,7 @@ import pytest
 from termverify.checks import stored
 from termverify.checks.capture import CaptureCheck
 from termverify.checks.cursor import CursorCheck
-from termverify.checks.process import ExitCheck, TerminalCheck
+from termverify.checks.process import ExitCheck, ExitChoiceCheck, TerminalCheck
 from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
 from termverify.checks.styles import StyleCheck
 from termverify.checks.text import ExistsCheck, TextCheck
@@ -67,6 +67,10 @@ CASES = [
     (ExitCheck("code", 0), Observation(), False),
     (ExitCheck("signal", "SIGINT"), Observation(exit=Exit("signal", "SIGINT")), True),
     (ExitCheck("running"), Observation(exit=Exit("code", 0)), False),
+    (ExitChoiceCheck([0, 2], may_run=False), Observation(exit=Exit("code", 2)), True),
+    (ExitChoiceCheck([0, 2], may_run=False), Observation(), False),
+    (ExitChoiceCheck([0], may_run=True), Observation(), True),
+    (ExitChoiceCheck([0], may_run=True), Observation(exit=Exit("signal", "SIGHUP")), False),
     (TerminalCheck("raw", False), Observation(), False),
     (StyleCheck("ab", {"fg": 1}), shown("ab \x1b[31mab"), True),
     (StyleCheck("ab", {"fg": 1}), shown("\x1b[31ma\x1b[mb"), False),

@@ -23,7 +23,9 @@ def greeting(line="hello", keys="", snapshot="first"):
 
 @posix_only
 def test_only_update_writes_and_a_change_fails_with_a_diff(tmp_path):
-    assert "does not exist" in fails(tmp_path, greeting())
+    missing = fails(tmp_path, greeting())
+    assert "does not exist" in missing
+    assert "@@ -0,0 +1 @@\n    +hello\n" in missing
     assert not (tmp_path / STORED).exists()
     passes(tmp_path, greeting(), "--update")
     assert (tmp_path / STORED).read_text() == "hello\n"

@@ -7,8 +7,8 @@ import sys
 import pytest
 from support import posix_only, write
 
-from termverify.errors import Problem, Source
-from termverify.report.console import Console, bar, print_error, print_problems
+from termverify.errors import InvalidFileError, Problem, Source, UsageError
+from termverify.report.console import Console, bar, print_error
 from termverify.report.text import boxed, render_text
 from termverify.transcript.model import Receipt
 from termverify.verdict.results import Failure, Suite
@@ -178,8 +178,8 @@ def test_no_text_forms_a_command_or_a_control(hostile, monkeypatch, encoding):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     stream = io.TextIOWrapper(io.BytesIO(), encoding, newline="")
     text = hostile.notes[0] + "\n\u00a0\u200b::error::boom\n██[error]"
-    print_problems([Problem(Source(text, 1, 1, 1, text), text, text)], stream)
-    print_error(text, stream)
+    print_error(InvalidFileError([Problem(Source(text, 1, 1, 1, text), text, text)]), stream)
+    print_error(UsageError(text), stream)
     everything = printed(hostile, stream, verbose=True, slowest=9)
     assert not re.search("[\0-\t\x0b-\x1f\x7f-\x9f\u202e]|##(vso)?\\[", everything)
     commands = re.findall(r"(?m)^[ \xa0\u200b]*::.*", everything)
@@ -207,7 +207,10 @@ def test_annotations_point_at_the_line_from_the_repository_root(
 def test_problems_have_carets_under_wide_text():
     stream = io.StringIO()
     source = Source("a.yaml", 3, 6, 4, "{界界, expct: x}")
-    print_problems([Problem(source, "unknown", "try expect"), Problem(Source("b"), "gone")], stream)
+    print_error(
+        InvalidFileError([Problem(source, "unknown", "try expect"), Problem(Source("b"), "gone")]),
+        stream,
+    )
     assert stream.getvalue() == (
         "a.yaml:3:6: unknown\n   3 | {界界, expct: x}\n     |        ^^^^\n  hint: try expect\n\n"
         "b: gone\n\n2 problems in 2 files\n"
@@ -216,7 +219,10 @@ def test_problems_have_carets_under_wide_text():
 
 def test_a_long_line_is_cut_around_the_carets():
     stream = io.StringIO()
-    print_problems([Problem(Source("a", 1, 5001, 1, "." * 5000 + "X" + "." * 5000), "")], stream)
+    print_error(
+        InvalidFileError([Problem(Source("a", 1, 5001, 1, "." * 5000 + "X" + "." * 5000), "")]),
+        stream,
+    )
     _, line, carets, *_ = stream.getvalue().split("\n")
     assert line.index("X") == carets.index("^") < len(line) < 200
 

@@ -7,12 +7,13 @@ import pytest
 from support import termverify
 
 from termverify.errors import InvalidFileError
-from termverify.report.conformance import MismatchError, check
 from termverify.report.formats import FORMATS, render, write_reports
 from termverify.report.reading import LARGEST_REPORT, read_suite
 from termverify.resources import schema
+from termverify.transcript.jsonlines import FormatError
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Span, Style
+from termverify.transcript.shapes import check_report
 from termverify.verdict.results import StepResult, Suite
 
 SCHEMA = schema("report")
@@ -92,10 +93,10 @@ def test_a_damaged_report_is_refused_as_jsonschema_would_or_else_renders(failed,
         valid = oracle.is_valid(document)
         verdicts.add(valid)
         if not valid:
-            with pytest.raises(MismatchError):
-                check(document, SCHEMA, SCHEMA["$defs"])
+            with pytest.raises(FormatError):
+                check_report(document)
             continue
-        check(document, SCHEMA, SCHEMA["$defs"])
+        check_report(document)
         (tmp_path / "a.json").write_text(json.dumps(document))
         try:
             suite = read_suite(str(tmp_path / "a.json"))
@@ -143,10 +144,10 @@ def test_every_bad_file_is_named_and_nothing_is_written(suite, tmp_path):
         "cut": (good[:-500], "is not JSON"),
         "empty": ("", "empty:1:1: is not JSON"),
         "deep": ("[" * 100_000, "nested too deeply"),
-        "list": ("[]", "the document should be of type object, not array"),
-        "later": (good.replace("/v1", "/v2"), 'format should be "termverify.report/v1"'),
+        "list": ("[]", "it must be an object"),
+        "later": (good.replace("/v1", "/v2"), "format must be termverify.report/v1"),
         "status": (good.replace('"status":"flaky"', '"status":"ok"'), "scenarios[4].status"),
-        "colour": (good.replace("#102030", "red;x"), "spans[1][3].fg should match"),
+        "colour": (good.replace("#102030", "red;x"), "spans[1][3].fg must match"),
         "span": (good.replace("[22,0,1,", "[22,0,999999999,"), "a span outside its screen"),
         "huge": ("", "huge: is larger than the limit"),
     }

@@ -143,6 +143,11 @@ def test_the_command_in_a_failure_runs_that_scenario_again(tmp_path, name):
     assert (again.returncode, again.stdout.splitlines()[-1].split(" in ")[0]) == (1, "1 failed")
 
 
+def test_a_failure_names_the_last_input_as_it_was_written(tmp_path):
+    scenario = "{command: cat, timeout: 100ms, steps: [press: j, expect: never]}"
+    assert 'after  press "j"' in fails(tmp_path, scenario)
+
+
 def test_values_captured_from_a_program_that_has_exited_can_be_used(tmp_path):
     scenario = """
         shell: echo 'a+b' > 'a+b.txt'; echo wrote a+b.txt in $PWD

@@ -11,7 +11,8 @@ from support import posix_only, write
 from termverify.errors import RunError
 from termverify.launch import Launch
 from termverify.sandbox import copying
-from termverify.sandbox.workspace import MOST_READ_BYTES, Workspace, remove_tree, temporary_parent
+from termverify.sandbox.removal import remove_tree
+from termverify.sandbox.workspace import MOST_READ_BYTES, Workspace, temporary_parent
 from termverify.transcript.observation import Excerpt, FileState
 
 

@@ -14,6 +14,7 @@ LATE = {
     "epoll": "p = select.epoll(); p.register(0, select.EPOLLIN); p.poll(0.2)",
     "a timer as long as the horizon": "select.select([0], [], [], 0.5)",
     "two timers in a row": "select.select([0], [], [], 0.15); select.select([0], [], [], 0.15)",
+    "timers that add up to the horizon": "[select.select([0], [], [], 0.02) for _ in range(25)]",
     "a sleep, then a timer": "time.sleep(0.7); select.select([0], [], [], 0.2)",
     "a lock": "threading.Event().wait(0.7)",
     "sigtimedwait": "signal.sigtimedwait([signal.SIGUSR1], 0.7)",
@@ -118,6 +119,15 @@ def test_nothing_is_absent_from_a_program_that_never_settles(tmp_path):
 def test_a_crash_soon_after_the_last_input_is_a_failure(tmp_path):
     code = "select.select([0], [], [], 0.2); os.abort()"
     assert "signal SIGABRT" in fails(tmp_path, reacting(code, "type: ''"))
+
+
+def test_a_list_of_exits_that_held_while_it_ran_excuses_no_later_crash(tmp_path):
+    scenario = """
+        command: [bash, -c, "read -t 2; echo bye; exit 7"]
+        horizon: 100ms
+        steps: [expect: {exit: [running, 0]}, expect: {output: bye, terminal: {raw: false}}]
+        """
+    assert "exit code 7, which no step expected" in fails(tmp_path, scenario)
 
 
 def test_input_waits_for_a_program_that_is_still_computing(tmp_path):

@@ -42,7 +42,7 @@ class DirectAdapter:
 
     def negotiate(self) -> Sequence[Receipt]:
         asked = self._launch.constraints
-        hosts = ", ".join(f"{host}:{port}" for host, port in asked.allowed)
+        hosts = ", ".join(asked.peers())
         offers: tuple[tuple[ConstraintName, str, str, str | None], ...] = (
             ("seed", str(asked.seed), "seed and random", None),
             ("clock", f"{asked.clock_ms or 0} ms since 1970", "now_ms and now()", None),

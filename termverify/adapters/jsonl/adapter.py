@@ -9,7 +9,7 @@ from termverify.adapters.jsonl.child import native_child
 from termverify.adapters.jsonl.conversation import Conversation, PeerError
 from termverify.adapters.jsonl.messages import answered, encode_message
 from termverify.errors import InputError, RunError
-from termverify.launch import CONSTRAINT_ORDER, TIERS_WEAKEST_FIRST, Launch
+from termverify.launch import CONSTRAINT_ORDER, Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.sandbox.workspace import Workspace
 from termverify.transcript.config import to_config
@@ -52,11 +52,7 @@ class JsonlAdapter:
 
     def _may_start(self, receipts: Sequence[Receipt]) -> bool:
         """A program must not run under weaker constraints than the scenario requires."""
-        least, rank = dict(self._launch.require), TIERS_WEAKEST_FIRST.index
-        return all(
-            tier and rank(tier) >= rank(least.get(constraint, tier))
-            for constraint, tier, *_ in receipts
-        )
+        return all(tier and self._launch.accepts(name, tier) for name, tier, *_ in receipts)
 
     def _greet(self) -> Outcome:
         hello = {

@@ -9,6 +9,7 @@ import time
 from typing import NamedTuple
 
 from termverify.adapters.processes import procfs
+from termverify.sandbox import libc
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -54,13 +55,10 @@ def resolve(tid: int, descriptors: tuple[int, ...], terminal_names: tuple[str, .
 
 def flush_inner_pty(pid: int, descriptor: int) -> bool:
     """Deliver what is in flight between two sleepers. False if that cannot be vouched for."""
-    import ctypes
-
     with contextlib.suppress(OSError, AttributeError), contextlib.ExitStack() as opened:
         process = os.pidfd_open(pid)
         opened.callback(os.close, process)
-        borrowed = ctypes.CDLL(None).syscall(_PIDFD_GETFD, process, descriptor, 0)
-        if borrowed >= 0:
-            opened.callback(os.close, borrowed)
-            return not select.select([borrowed], [], [], 0)[0]
+        borrowed = libc.call("syscall", _PIDFD_GETFD, process, descriptor, 0)
+        opened.callback(os.close, borrowed)
+        return not select.select([borrowed], [], [], 0)[0]
     return False

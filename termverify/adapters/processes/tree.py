@@ -12,6 +12,7 @@ import sys
 import time
 
 from termverify.adapters.processes import procfs
+from termverify.sandbox import libc
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
@@ -117,7 +118,6 @@ def _become_subreaper() -> None:
     global _subreaper_pid
     # A forked child does not inherit the setting.
     if _subreaper_pid != os.getpid():
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        with contextlib.suppress(OSError):
+            libc.call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         _subreaper_pid = os.getpid()

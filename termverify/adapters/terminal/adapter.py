@@ -185,6 +185,7 @@ class TerminalAdapter:
         return Outcome(observation, self._diagnostics(), Finished(ended))
 
     def _observe(self, until: Until, ending: Ending | None = None) -> Observation:
+        assert self._readiness is not None
         terminal = self._terminal
         return Observation(
             terminal.frame(until.styles),
@@ -192,7 +193,7 @@ class TerminalAdapter:
             ending,
             title=terminal.title,
             output=self._link.echo.output() if until.output else None,
-            stalled=ending != "exited" and getattr(self._readiness, "stalled", False),
+            stalled=ending != "exited" and self._readiness.stalled,
         )
 
     def _diagnostics(self) -> tuple[Diagnostic, ...]:

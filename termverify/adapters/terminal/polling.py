@@ -16,6 +16,7 @@ _TICK_SECONDS = 0.005
 
 class Polling:
     program_reads = False
+    stalled = False
     saw_opaque_thread = False
 
     def __init__(self, link: Link, horizon: float) -> None:

@@ -12,12 +12,12 @@ from collections.abc import Callable
 
 from ptyprocess import PtyProcess
 
-from termverify.adapters.processes.signals import ignored_signals, restore_default_signals
 from termverify.adapters.processes.tree import ProcessTree, signal_group_of
 from termverify.adapters.terminal.binding import LineMode
 from termverify.errors import InputError, RunError
 from termverify.launch import Launch
 from termverify.sandbox.sandbox import Sandbox
+from termverify.sandbox.signals import ignored_signals, restore_default_signals
 from termverify.transcript.inputs import Input, Signal
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit

@@ -25,6 +25,10 @@ class Readiness(Protocol):
         """Whether the program was waiting for the terminal when it was last seen."""
 
     @property
+    def stalled(self) -> bool:
+        """Whether it was last seen asleep, with no thread waiting for the terminal."""
+
+    @property
     def saw_opaque_thread(self) -> bool:
         """Whether the kernel has withheld what some thread waits for."""
 

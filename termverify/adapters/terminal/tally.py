@@ -8,6 +8,9 @@ import time
 from termverify.adapters.processes.threads import Thread
 from termverify.adapters.terminal.idleness import Rest
 
+_MARGIN = 1.05
+"""Timers that add up to the horizon, as dialog's ten of 50 ms do, each fire a little late."""
+
 
 class IdleTally:
     def __init__(self, horizon: float) -> None:
@@ -30,7 +33,7 @@ class IdleTally:
     def spent(self, rest: Rest) -> bool:
         """Whether the horizon has been spent idle, and the timers first seen in it have fired."""
         counted = self._while_reading if rest.reading else self._total
-        return counted >= self.horizon and not self._owed
+        return counted >= self.horizon * _MARGIN and not self._owed
 
 
 class BusyTally:

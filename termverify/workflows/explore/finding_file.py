@@ -115,9 +115,6 @@ def _spelt_constraints(given: Constraints) -> dict[str, Json]:
     from datetime import UTC, datetime, timedelta
 
     clock = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=given.clock_ms or 0)
-    hosts = [
-        f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in given.allowed
-    ]
     return {
         "terminal": f"{given.columns}x{given.rows}",
         "seed": given.seed,
@@ -125,7 +122,7 @@ def _spelt_constraints(given: Constraints) -> dict[str, Json]:
         "locale": given.locale,
         "timezone": given.timezone,
         "filesystem": {"writable": list(given.writable)} if given.writable else given.filesystem,
-        "network": {"allow": hosts} if given.network == "allow-list" else given.network,
+        "network": {"allow": given.peers()} if given.network == "allow-list" else given.network,
     }
 
 

@@ -2,6 +2,7 @@
 
 import os
 
+from termverify.verdict.judge import ACCEPT_EXIT
 from termverify.verdict.outcomes import errored
 from termverify.verdict.results import Result
 from termverify.workflows.explore import finding_file
@@ -48,7 +49,7 @@ def with_origin(result: Result, subject: Subject, found: Suspicion, origin: str)
         hints += (f"the file takes the scenario's secrets from {', '.join(unset)}",)
     last = result.failures[-1]
     # The judge offers to accept what it saw, which is no advice for a bug.
-    kept = tuple(hint for hint in last.hints if not hint.startswith("if that is right"))
+    kept = tuple(hint for hint in last.hints if not hint.startswith(ACCEPT_EXIT))
     last = last._replace(hints=hints + kept, detail=last.detail or found.fault.detail)
     return result._replace(failures=(*result.failures[:-1], last), tags=subject.scenario.tags)
 

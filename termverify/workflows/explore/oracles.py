@@ -11,9 +11,6 @@ from termverify.transcript.observation import Json, Observation
 from termverify.workflows.explore.faults import Fault, Subject
 
 _BROKEN = "\ufffd"
-_NOT_THE_PROGRAMS_FAULT = (
-    *("spawn-failed", "runner-failed", "step-unsupported", "input-refused", "pattern-timeout"),
-)
 _PYTHON_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)')
 _OTHER_PLACE = re.compile(r"([\w-]+\.(?:rs|go|c|cc|cpp|[cm]?js|ts|rb|java|kt|lua|zig)):(\d+)")
 
@@ -22,7 +19,7 @@ def fault_of_end(subject: Subject, end: End | None, cause: str) -> Fault | None:
     """Judge a run that the adapter gave up."""
     if not isinstance(end, Failed | Unsupported):
         return None
-    if isinstance(end, Unsupported) or end.code in _NOT_THE_PROGRAMS_FAULT:
+    if isinstance(end, Unsupported) or not end.blames_subject:
         return Fault("error", end.message)
     if end.code == "epoch-timeout":
         return _hang(subject, cause)

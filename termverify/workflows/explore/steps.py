@@ -7,6 +7,7 @@ from termverify.checks.process import ExitCheck
 from termverify.checks.text import TextCheck
 from termverify.scenario.model import Action, Expected, Step
 from termverify.scenario.variables import unbind
+from termverify.scenario.writing import append_step
 from termverify.transcript import inputs
 from termverify.transcript.observation import Json
 from termverify.workflows.explore.faults import Entry
@@ -56,7 +57,7 @@ def spelt(trail: Sequence[Entry], settling: bool = False) -> list[dict[str, Json
             steps.append(data | {"times": times})
         else:
             for _ in range(times):
-                _append(steps, data)
+                append_step(steps, data)
     return steps
 
 
@@ -68,14 +69,6 @@ def in_words(trail: Sequence[Entry]) -> str:
         return f"{action} {inputs.quote(value) if action == 'type' else shown}{times}"
 
     return "; ".join(map(words, spelt(trail))) or "none"
-
-
-def _append(steps: list[dict[str, Json]], data: dict[str, Json]) -> None:
-    if steps and steps[-1].keys() == data.keys() == {"press"}:
-        keys = steps[-1]["press"]
-        steps[-1] = {"press": [*(keys if isinstance(keys, list) else [keys]), data["press"]]}
-    else:
-        steps.append(data)
 
 
 def _step(entry: Entry) -> dict[str, Json]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from termverify.checks.check import Check
 from termverify.checks.patterns import mask_text
-from termverify.checks.process import ExitCheck, ResponsiveCheck
+from termverify.checks.process import ResponsiveCheck, expects_exit
 from termverify.plan import Detail, Epoch, Progress, compile_steps
 from termverify.run import Session, Wait, follow, planned_inputs
 from termverify.scenario.model import Action, Pointing, Step
@@ -40,7 +40,7 @@ class Walk:
         self._size = Resize(session.launch.constraints.columns, session.launch.constraints.rows)
         on_terminal = session.launch.adapter == "terminal"
         self._checks = (ResponsiveCheck(),) if on_terminal and subject.reads else ()
-        self._exits_expected: list[Check] = []
+        self._step_checks: list[Check] = []
         self._trail: list[Entry] = []
         self.moves: list[Move] = []
         self.sights: list[Sight] = []
@@ -64,7 +64,7 @@ class Walk:
             self._model = Model(self._subject.exploration.model, scenario.launch)
         for sent in planned_inputs(plan):
             self._note(bind(sent, self._progress.variables))
-        self._exits_expected = _exit_checks(scenario.steps)
+        self._step_checks = _checks_in(scenario.steps)
         self._send(NOTHING, self._subject.patience)
 
     def take(self, move: Move) -> None:
@@ -72,7 +72,7 @@ class Walk:
         if isinstance(move, Do) and not self.offers(move.action):
             return
         self.moves.append(move)
-        self._exits_expected = []
+        self._step_checks = []
         if isinstance(move, Do):
             self._do(self._subject.exploration.actions[move.action])
         elif isinstance(move, Repaint):
@@ -127,9 +127,8 @@ class Walk:
         if not session.over:
             session.exchange(sent, Wait(timeout, self._checks, detail, settle=True))
         seen, cause = self._seen, oracles.cause_of(sent)
-        expected = seen.exit is not None and (
-            isinstance(sent, Stop) or any(check.holds(seen) for check in self._exits_expected)
-        )
+        stopped = seen.exit is not None and isinstance(sent, Stop)
+        expected = stopped or expects_exit(self._step_checks, seen)
         self.fault = (
             oracles.fault_of_end(subject, session.end, cause)
             or (None if expected else oracles.fault_of_process(subject, seen, cause))
@@ -148,7 +147,7 @@ class Walk:
         return None
 
     def _do(self, action: Action) -> None:
-        self._exits_expected = _exit_checks(action.steps)
+        self._step_checks = _checks_in(action.steps)
         # An input may take as long as the check that follows it allows.
         timeout = max(self._subject.patience, *(step.timeout or 0 for step in action.steps))
         for step, data in paired(action):
@@ -207,8 +206,8 @@ def _comparison_with_repaint(away: Resize, size: Resize, rows: int) -> tuple[Jso
     )
 
 
-def _exit_checks(steps: Sequence[Step]) -> list[Check]:
-    return [check for step in steps for check, _ in step.checks if isinstance(check, ExitCheck)]
+def _checks_in(steps: Sequence[Step]) -> list[Check]:
+    return [check for step in steps for check, _ in step.checks]
 
 
 def _detail(subject: Subject) -> Detail:

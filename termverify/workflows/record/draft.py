@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from termverify.checks.check import Check
 from termverify.checks.process import ExitCheck
 from termverify.scenario.variables import late, map_text, unbind
-from termverify.scenario.writing import to_yaml
+from termverify.scenario.writing import append_step, to_yaml
 from termverify.transcript.observation import Exit, Json
 from termverify.workflows.record import passwords
 from termverify.workflows.record.expectations import Sighting, claim_for
@@ -86,7 +86,7 @@ class Draft:
             if move.action in ("type", "submit", "paste"):
                 steps.append({move.action: self._hidden(move.text)})
             elif move.inputs:
-                _append_merging_keys(steps, move.step())
+                append_step(steps, move.step())
             if expected := self._expectation(index):
                 short = list(expected) == ["screen"] and isinstance(expected["screen"], str)
                 steps.append({"expect": expected["screen"] if short else expected})
@@ -116,11 +116,3 @@ def _reference(name: str) -> str:
 
 def _exit(ended: Exit) -> Json:
     return ended.value if ended.kind == "code" else {"signal": str(ended.value).removeprefix("SIG")}
-
-
-def _append_merging_keys(steps: list[dict[str, Json]], step: dict[str, Json]) -> None:
-    if steps and list(steps[-1]) == list(step) == ["press"]:
-        keys = steps[-1]["press"]
-        steps[-1] = {"press": [*(keys if isinstance(keys, list) else [keys]), step["press"]]}
-    else:
-        steps.append(step)

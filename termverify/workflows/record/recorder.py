@@ -12,6 +12,7 @@ from termverify.report.wording import count
 from termverify.sandbox.workspace import Workspace, temporary_parent
 from termverify.scenario.variables import bind
 from termverify.transcript.observation import Json
+from termverify.verdict.results import NOT_MADE
 from termverify.workflows.interrupts import interrupt_once
 from termverify.workflows.options import shell_word
 from termverify.workflows.record.console import UserTerminal
@@ -102,7 +103,7 @@ def _check(draft: Draft, destination: Destination) -> int:
     Console(sys.stdout, total=0, strict=True).add(result)
     sys.stdout.flush()
     _say(f"It does not pass as it stands. Edit it, then: {again}")
-    return 3 if result.status in ("error", "unsupported") else 1
+    return 3 if result.status in NOT_MADE else 1
 
 
 def _say(text: str) -> None:

@@ -9,7 +9,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from termverify.errors import TermVerifyError
-from termverify.sandbox.workspace import remove_tree, temporary_parent
+from termverify.sandbox.removal import remove_tree
+from termverify.sandbox.workspace import temporary_parent
 
 
 def serve(jobs: int, results: int, lifeline: int, scratch: str = "") -> NoReturn:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import IO
 
 from termverify.sandbox.job import Job
-from termverify.sandbox.workspace import remove_tree
+from termverify.sandbox.removal import remove_tree
 
 if sys.platform != "win32":
     raise ImportError("these workers are Windows'")
