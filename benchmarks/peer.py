@@ -1,6 +1,9 @@
 """Runs a workload with pexpect and pyte, or with tui-test, and prints how many scenarios passed.
 
-python peer.py pexpect|tui-test WORKLOAD.json
+python peer.py pexpect|tui-test WORKLOAD.json [careful]
+
+With `careful`, pexpect keeps its pause before each input, and tui-test waits for an idle screen
+between two inputs that have no check between them.
 """
 
 import json
@@ -13,6 +16,8 @@ ENVIRONMENT = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "LANG": "C.
 KEYS = {"Enter": "\r", "Ctrl+C": "\x03"}
 # pexpect's manual checks for silence with a timeout. It gets as long as TermVerify's horizon.
 SILENCE_SECONDS = 0.5
+INPUTS = ("type", "submit", "press")
+CAREFUL = "careful" in sys.argv[3:]
 
 
 def prepare(folder, scenario):
@@ -46,7 +51,8 @@ def with_pexpect(scenario, folder):
     child = pexpect.spawn(
         program, arguments, cwd=folder, env=prepare(folder, scenario), dimensions=(ROWS, COLUMNS)
     )
-    child.delaybeforesend = child.delayafterread = None
+    if not CAREFUL:
+        child.delaybeforesend = child.delayafterread = None
     child.delayafterclose = child.delayafterterminate = 0
     child.ptyproc.delayafterclose = child.ptyproc.delayafterterminate = 0
     timeout = scenario.get("timeout", 5)
@@ -103,8 +109,12 @@ async def with_tui_test(scenario, folder):
             "exit": lambda _: terminal.wait_exit(timeout=timeout),
         }
         try:
+            previous = None
             for verb, value in actions(scenario):
+                if CAREFUL and verb in INPUTS and previous in INPUTS:
+                    await terminal.wait_idle(timeout=timeout)
                 await verbs[verb](value)
+                previous = verb
         except TuiTestError:
             return False
     return True
@@ -130,4 +140,4 @@ def main(tool, path):
 
 
 if __name__ == "__main__":
-    print(main(*sys.argv[1:]), "passed")
+    print(main(*sys.argv[1:3]), "passed")

@@ -1,6 +1,7 @@
 """How time and memory grow with the size of a suite and of a scenario."""
 
 import sys
+from typing import NamedTuple
 
 import workloads
 from tools import OURS, Workload, install, table
@@ -10,13 +11,32 @@ MOST_GROWTH = 12
 """For ten times the work."""
 
 
+# A process inherits its parent's peak size, so a small one has to start the run.
+GAUGE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+open("peak", "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak resident size of the largest process."""
+
+
+def cost(work):
+    seconds = work.timed(OURS, under=[sys.executable, "-S", "-c", GAUGE]).seconds
+    return Cost(seconds, int((work.folder / "peak").read_text()) / 1024)
+
+
 def main():
     kinds = {
         "scenarios": workloads.short_scenarios,
         "steps": lambda count: [workloads.sqlite(1, count // 2)],
     }
     measured = {
-        (kind, count): Workload(make(count)).timed(OURS)
+        (kind, count): cost(Workload(make(count)))
         for kind, make in kinds.items()
         for count in (1000, 10_000)
     }

@@ -22,8 +22,6 @@ SCENARIOS_PER_FILE = 100
 class Measured(NamedTuple):
     seconds: float
     passed: int
-    megabytes: float
-    """The peak resident size of its largest process."""
 
 
 def install():
@@ -47,14 +45,15 @@ class Workload:
             text = "---\n".join(to_yaml({"name": f"case {number}"} | data) for number, data in part)
             (self.folder / "specs" / f"{start:06}.yaml").write_text(text)
 
-    def run(self, tool, jobs=1):
+    def run(self, tool, jobs=1, careful=False, under=()):
+        command = [BIN / "python", HERE / "peer.py", tool, "work.json", *["careful"] * careful]
         if tool == OURS:
-            return measure([BIN / "termverify", "run", "-j", str(jobs)], self.folder)
-        return measure([BIN / "python", HERE / "peer.py", tool, "work.json"], self.folder)
+            command = [BIN / "termverify", "run", "-j", str(jobs)]
+        return measure([*under, *command], self.folder)
 
-    def timed(self, tool, jobs=1):
+    def timed(self, tool, jobs=1, under=()):
         """Run work that must pass: the time of a run that failed would mean nothing."""
-        measured = self.run(tool, jobs)
+        measured = self.run(tool, jobs, under=under)
         if measured.passed != self.count:
             sys.exit(f"{tool} passed only {measured.passed} of {self.count} scenarios")
         return measured
@@ -66,12 +65,10 @@ def measure(command, folder):
         "HOME": str(folder),
     }
     began = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+    printed = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE).stdout
     seconds = time.perf_counter() - began
     passed = re.search(rb"(\d+) passed[^\n]*\n$", printed.replace(b",", b""))
-    return Measured(seconds, int(passed[1]) if passed else 0, usage.ru_maxrss / 1024)
+    return Measured(seconds, int(passed[1]) if passed else 0)
 
 
 def table(heading, rows):

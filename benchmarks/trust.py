@@ -26,9 +26,9 @@ def busy_loops():
 
 def main():
     late, sound = Workload(workloads.late_reactions()), Workload(workloads.race_prone(RUNS))
-    false_passes = {tool: late.run(tool).passed for tool in TOOLS}
+    false_passes = {tool: late.run(tool, careful=True).passed for tool in TOOLS}
     with busy_loops():
-        flakes = {tool: RUNS - sound.run(tool).passed for tool in TOOLS}
+        flakes = {tool: RUNS - sound.run(tool, careful=True).passed for tool in TOOLS}
     table(
         ["", *TOOLS],
         [
