@@ -83,9 +83,7 @@ class _Composer:
                     yield Document(root, self._count - before, lines)
 
     def _node(self, event: Any, depth: int, key: Place | None = None) -> Node:
-        start, end = event.start_mark, event.end_mark
-        length = end.column - start.column if end.line == start.line else limits.FILE_BYTES
-        place = Place(self._file, start.line, start.column, length)
+        place = self._place(event.start_mark, event.end_mark)
         kind = type(event)
         if kind is yaml.AliasEvent:
             return self._alias(event.anchor, Node("", place, "plain", key), depth)
@@ -98,12 +96,17 @@ class _Composer:
             node = Node(event.value, place, _STYLES.get(event.style or event.tag, "quoted"), key)
         else:
             read = self._mapping if kind is yaml.MappingStartEvent else self._sequence
-            place = Place(self._file, start.line, start.column, limits.FILE_BYTES)
-            node = Node(read(depth + 1), place, "flow" if event.flow_style else "block", key)
+            value, end = read(depth + 1)
+            place = self._place(event.start_mark, end)
+            node = Node(value, place, "flow" if event.flow_style else "block", key)
         if event.anchor:
             self._anchors[event.anchor] = (node, self._count - before, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
         return node
+
+    def _place(self, start: Any, end: Any) -> Place:
+        length = end.column - start.column if end.line == start.line else limits.FILE_BYTES
+        return Place(self._file, start.line, start.column, length)
 
     def _alias(self, name: str, alias: Node, depth: int) -> Node:
         if name not in self._anchors:
@@ -116,13 +119,13 @@ class _Composer:
         self._deepest = max(self._deepest, depth + height)
         return node._replace(key_place=alias.key_place)
 
-    def _sequence(self, depth: int) -> list[Node]:
+    def _sequence(self, depth: int) -> tuple[list[Node], Any]:
         items = []
         while type(event := self._next()) is not yaml.SequenceEndEvent:
             items.append(self._node(event, depth))
-        return items
+        return items, event.end_mark
 
-    def _mapping(self, depth: int) -> dict[str, Node]:
+    def _mapping(self, depth: int) -> tuple[dict[str, Node], Any]:
         members: dict[str, Node] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._node(event, depth)
@@ -135,7 +138,7 @@ class _Composer:
                 self._report(key.problem(f"{key.value} is repeated from line {first}", hint))
             else:
                 members[key.value] = value
-        return self._merged(members) if "<<" in members else members
+        return self._merged(members) if "<<" in members else members, event.end_mark
 
     def _merged(self, members: dict[str, Node]) -> dict[str, Node]:
         for source in members.pop("<<").items():

@@ -168,6 +168,12 @@ def test_what_is_past_a_limit_is_refused(tmp_path, text):
     assert "limit" in problems(tmp_path, text)[-1].message
 
 
+def test_the_carets_end_with_a_flow_mapping(tmp_path):
+    (problem,) = problems(tmp_path, "command: cat\nsteps: [expect: {styles: [{text: a}]}]")
+    _, _, column, length, line = problem.source
+    assert line[column - 1 :][:length] == "{text: a}"
+
+
 def test_a_damaged_file_is_loaded_or_refused_and_never_crashes(tmp_path):
     rng = random.Random(20260909)
     samples = [path.read_text("utf-8") for path in sorted(PROJECT.glob("specs/**/*.yaml"))]

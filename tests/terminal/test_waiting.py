@@ -1,5 +1,7 @@
 """When an epoch ends, with programs that wait in every way that the kernel can show."""
 
+import re
+
 import pytest
 from support import fails, linux_only, needs, passes, run_yaml
 
@@ -128,6 +130,12 @@ def test_a_list_of_exits_that_held_while_it_ran_excuses_no_later_crash(tmp_path)
         steps: [expect: {exit: [running, 0]}, expect: {output: bye, terminal: {raw: false}}]
         """
     assert "exit code 7, which no step expected" in fails(tmp_path, scenario)
+
+
+def test_ticks_do_not_restart_the_wait_that_a_failure_reports(tmp_path):
+    loop = "import select\\nwhile True: select.select([0], [], [], 0.01)"
+    scenario = f'{{command: [python3, -c, "{loop}"], timeout: 3s, steps: [expect: never]}}'
+    assert re.search(r"waiting for input for [1-9]", fails(tmp_path, scenario))
 
 
 def test_input_waits_for_a_program_that_is_still_computing(tmp_path):

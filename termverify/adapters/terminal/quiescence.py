@@ -20,6 +20,8 @@ _SHORTEST_PAUSE = 0.00005
 _LONGEST_PAUSE = 0.005
 _RECHECK_SECONDS = 0.05
 """Files can change without the program running, so a false check is tried again this often."""
+_BRIEF_SECONDS = 0.05
+"""Less work than this, such as a timer's tick, does not interrupt a wait that is reported."""
 
 
 class Quiescence:
@@ -29,6 +31,8 @@ class Quiescence:
         self._horizon = horizon
         self._probe = IdlenessProbe(link, pty, started)
         self._rest: Rest | None = None
+        """What the last sample found."""
+        self._latest_rest: Rest | None = None
         self._cleared: Ending | None = None
         """Set once the program is known to be ready for the next input."""
         self._after_escape = False
@@ -46,7 +50,7 @@ class Quiescence:
 
     def input_sent(self, sent: Input, data: bytes) -> None:
         self._probe.input_sent()
-        self._rest = self._cleared = None
+        self._rest = self._latest_rest = self._cleared = None
         self._after_escape = sent == ESCAPE and data == b"\x1b"
         self._busy = BusyTally()
         self._doing_since = time.monotonic()
@@ -93,7 +97,9 @@ class Quiescence:
         self._probe.close()
 
     def activity(self) -> str:
-        rest = self._rest or self._probe.sample()
+        rest, since = self._latest_rest, self._doing_since
+        if rest is not None and self._busy.seconds > _BRIEF_SECONDS:
+            since, rest = rest.at, None
         if self._link.terminal.synchronized:
             doing = "inside a synchronized update"
         elif rest is None:
@@ -108,7 +114,7 @@ class Quiescence:
             doing = "sleeping on a timer, and not reading the terminal,"
         else:
             doing = "waiting for something other than the terminal"
-        return f"the program had been {doing} for {time.monotonic() - self._doing_since:.2f} s"
+        return f"the program had been {doing} for {time.monotonic() - since:.2f} s"
 
     def _await_input(self, coming: Input | None, deadline: float) -> Ending:
         escape = self._after_escape
@@ -163,10 +169,11 @@ class Quiescence:
         if rest is None:
             self._busy.add(self._probe.busy_thread)
         else:
-            self._busy = BusyTally()
+            goes_on = self._latest_rest is not None and self._latest_rest.reading == rest.reading
+            if not goes_on or self._busy.seconds > _BRIEF_SECONDS:
+                self._doing_since = rest.at
+            self._latest_rest, self._busy = rest, BusyTally()
             self.saw_opaque_thread |= rest.opaque
-        if (rest and rest.reading) != (self._rest and self._rest.reading):
-            self._doing_since = time.monotonic()
         self._rest = rest
 
 
