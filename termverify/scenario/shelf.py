@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from termverify.scenario.model import Scenario
 
-_KEPT_AT_HAND = 200
+_KEPT_AT_HAND = 1000
 
 
 class Shelf:
-    """Scenarios past the first few are kept compressed, and unpacked each time they are read."""
+    """Scenarios past the first thousand are kept compressed, and unpacked each time they are read."""
 
     def __init__(self, scenarios: Iterable[Scenario]) -> None:
         self._kept = [

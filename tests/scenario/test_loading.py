@@ -163,7 +163,7 @@ def test_repeated_names_are_numbered(tmp_path):
 
 
 def test_a_large_suite_is_kept_whole_and_in_order(tmp_path):
-    text = f"command: cat\nmatrix: {{n: {list(range(300))}}}\nsteps:\n- expect: ${{{{ n }}}}\n"
+    text = f"command: cat\nmatrix: {{n: {list(range(1100))}}}\nsteps:\n- expect: ${{{{ n }}}}\n"
     loaded = load([str(write(tmp_path / "case.yaml", text))])
-    assert [each.steps[0].checks[0].check.text for each in loaded] == list(map(str, range(300)))
+    assert [each.steps[0].checks[0].check.text for each in loaded] == list(map(str, range(1100)))
     assert loaded[-1]._replace(name="", steps=()) == loaded[0]._replace(name="", steps=())
