@@ -21,7 +21,7 @@ def side_by_side(scenarios, rounds=3, tools=TOOLS):
 
 def main():
     times = {
-        "100 short scenarios of less and sqlite3": side_by_side(workloads.short_scenarios(100)),
+        "100 short scenarios of less and sqlite3": side_by_side(workloads.short_scenarios(100), 7),
         "1,000 rounds of submit and expect in sqlite3": side_by_side([workloads.sqlite(1, 1000)]),
         # pyte takes minutes over this.
         "`seq 1000000`, then a prompt": side_by_side(workloads.flood(), 5, (OURS, TUI_TEST)),

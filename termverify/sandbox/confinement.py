@@ -66,16 +66,16 @@ class Confinement:
         return (self._ruleset.descriptor,) if self._ruleset else ()
 
     def enforce(self) -> None:
-        """Confine the calling process, or raise OSError."""
+        """Confine the calling thread and all that it starts, or raise OSError."""
         if self._closed:
             raise OSError("the sandbox is closed")
         if self._ruleset or self._filter:
             renounce_privileges()
         if self._ruleset:
             self._ruleset.enforce()
-            self._ruleset.close()
         if self._filter:
             self._filter.enforce()
+        self.close()
 
     def close(self) -> None:
         self._closed = True

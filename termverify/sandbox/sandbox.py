@@ -94,11 +94,11 @@ class Sandbox:
 
     @property
     def inherited_fds(self) -> tuple[int, ...]:
-        """The descriptors that `confine` needs. It closes them in the child."""
+        """The descriptors that `confine` needs. It closes them."""
         return self._confinement.descriptors
 
     def confine(self) -> None:
-        """Call between fork and exec. If it raises OSError, the program must not be run."""
+        """Call in the child, or the thread, that starts the program. If it raises, none may run."""
         self._confinement.enforce()
 
     def run_setup(self) -> None:

@@ -45,7 +45,9 @@ class Builder:
         if runs > limits.MATRIX_RUNS:
             message = f"this matrix gives more runs than the limit of {limits.MATRIX_RUNS:,}"
             raise matrix.key().refusal(message)
-        self._spend(runs * document.size, root)
+        # Each run holds one of the matrix's values, not all of them.
+        size = max(1, document.size - sum(len(member.value) for member in matrix.value.values()))
+        self._spend(runs * size, root)
         text = "\n".join(self._lines[document.lines.start : document.lines.stop]).rstrip()
         choices = itertools.product(*(member.value for member in matrix.value.values()))
         for index, choice in enumerate(choices):
@@ -54,7 +56,7 @@ class Builder:
             scenario, steps = self._scenario(root, scope, _suffix(root, chosen))
             self._spend_text(scope.added, root)
             if index == 0:
-                self._spend(runs * max(0, steps - document.size), root)
+                self._spend(runs * max(0, steps - size), root)
             yield scenario._replace(line=document.lines.start + 1, text=text)
 
     def _scenario(self, root: Node, scope: Scope, suffix: str) -> tuple[Scenario, int]:

@@ -1,5 +1,6 @@
 """A list of scenarios whose memory hardly grows with a suite."""
 
+import io
 import pickle
 import zlib
 from collections.abc import Iterable, Iterator
@@ -7,23 +8,56 @@ from collections.abc import Iterable, Iterator
 from termverify.scenario.model import Scenario
 
 _KEPT_AT_HAND = 1000
+_LONG_TEXT = 4096
 
 
 class Shelf:
-    """Scenarios past the first thousand are kept compressed, and unpacked each time they are read."""
+    """Scenarios past the first thousand are compressed, and unpacked each time they are read."""
 
     def __init__(self, scenarios: Iterable[Scenario]) -> None:
+        self._numbers: dict[str, int] = {}
         self._kept = [
-            scenario if index < _KEPT_AT_HAND else zlib.compress(pickle.dumps(scenario), 1)
+            scenario if index < _KEPT_AT_HAND else self._packed(scenario)
             for index, scenario in enumerate(scenarios)
         ]
+        self._long_texts = list(self._numbers)
 
     def __len__(self) -> int:
         return len(self._kept)
 
     def __getitem__(self, index: int) -> Scenario:
         kept = self._kept[index]
-        return kept if isinstance(kept, Scenario) else pickle.loads(zlib.decompress(kept))
+        if isinstance(kept, Scenario):
+            return kept
+        scenario: Scenario = _Unpacker(zlib.decompress(kept), self._long_texts).load()
+        return scenario
 
     def __iter__(self) -> Iterator[Scenario]:
         return map(self.__getitem__, range(len(self)))
+
+    def _packed(self, scenario: Scenario) -> bytes:
+        packer = _Packer(self._numbers)
+        packer.dump(scenario)
+        return zlib.compress(packer.data.getvalue(), 1)
+
+
+class _Packer(pickle.Pickler):
+    """Keeps long texts apart, once each: a matrix or a folder's defaults gives them to many."""
+
+    def __init__(self, numbers: dict[str, int]) -> None:
+        self.data, self._numbers = io.BytesIO(), numbers
+        super().__init__(self.data)
+
+    def persistent_id(self, value: object) -> int | None:
+        if type(value) is str and len(value) >= _LONG_TEXT:
+            return self._numbers.setdefault(value, len(self._numbers))
+        return None
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, data: bytes, long_texts: list[str]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._long_texts = long_texts
+
+    def persistent_load(self, number: int) -> str:
+        return self._long_texts[number]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import linux_only, posix_only, run_yaml, termverify, write
+from support import linux_only, needs, passes, posix_only, run_yaml, termverify, write
 
 pytestmark = posix_only
 DISGUISES = str(Path(__file__).parent / "disguises")
@@ -172,3 +172,29 @@ def test_an_unknown_processor_gives_weaker_evidence_and_says_so(tmp_path):
     assert tiers(done)["network"] == "delivered"
     assert run(tmp_path, text % "Error", UNKNOWN).returncode == 1
     assert "idleness only" in termverify("doctor", env=UNKNOWN).stdout
+
+
+@linux_only
+@pytest.mark.parametrize("disguise", ["", "other libc"])
+def test_either_way_of_starting_gives_a_confined_session_with_only_its_terminal(tmp_path, disguise):
+    scenario = """
+        shell: |
+          read piped; read typed < /dev/tty; echo "$piped $typed $(stty size < /dev/tty)"
+          echo fds $(ls /proc/self/fd); echo x > ${{ here }}/escaped
+        stdin: "one\\n"
+        constraints: {terminal: 90x30}
+        steps:
+          - type: "é\\x7ftwo\\n"
+          - expect: {screen: {matches: ["one two 30 90$", "fds 0 1 2 3$", denied]}, exit: 2}
+        """
+    with open(os.devnull) as inherited:
+        env = {"PYTHONPATH": DISGUISES, "DISGUISE": disguise}
+        passes(tmp_path, scenario, env=env, pass_fds=[inherited.fileno()])
+    assert not (tmp_path / "escaped").exists()
+
+
+@linux_only
+@needs("setpriv")
+def test_a_program_that_dies_with_its_parent_lives_through_its_run(tmp_path):
+    steps = "[submit: a, expect: {exit: running}]"
+    passes(tmp_path, f"{{command: setpriv --pdeathsig KILL cat, steps: {steps}}}", "--repeat", 20)

@@ -167,3 +167,4 @@ def test_a_large_suite_is_kept_whole_and_in_order(tmp_path):
     loaded = load([str(write(tmp_path / "case.yaml", text))])
     assert [each.steps[0].checks[0].check.text for each in loaded] == list(map(str, range(1100)))
     assert loaded[-1]._replace(name="", steps=()) == loaded[0]._replace(name="", steps=())
+    assert loaded[-1].text is loaded[0].text

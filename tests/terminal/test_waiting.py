@@ -16,7 +16,6 @@ LATE = {
     "epoll": "p = select.epoll(); p.register(0, select.EPOLLIN); p.poll(0.2)",
     "a timer as long as the horizon": "select.select([0], [], [], 0.5)",
     "two timers in a row": "select.select([0], [], [], 0.15); select.select([0], [], [], 0.15)",
-    "timers that add up to the horizon": "[select.select([0], [], [], 0.02) for _ in range(25)]",
     "a sleep, then a timer": "time.sleep(0.7); select.select([0], [], [], 0.2)",
     "a lock": "threading.Event().wait(0.7)",
     "sigtimedwait": "signal.sigtimedwait([signal.SIGUSR1], 0.7)",
@@ -85,6 +84,18 @@ def test_the_horizon_counts_from_when_the_rest_of_the_check_holds(tmp_path):
     )
     step = "{expect: {screen: {contains: done, absent: ERROR}}, timeout: 2s}"
     assert "is on the screen" in fails(tmp_path, reacting(code, step))
+
+
+def test_timers_that_add_up_to_the_horizon_are_outlasted():
+    from termverify.adapters.terminal.idleness import Rest
+    from termverify.adapters.terminal.tally import IdleTally
+
+    tally, spent = IdleTally(0.5), []
+    for at in (0, 0.503, 0.53):
+        rest = Rest(at, {}, reading=True, due=at + 0.05, opaque=False)
+        tally.add(rest)
+        spent.append(tally.spent(rest))
+    assert spent == [False, False, True]
 
 
 def test_a_longer_horizon_reaches_a_later_timer(tmp_path):

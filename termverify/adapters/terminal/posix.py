@@ -1,4 +1,4 @@
-"""A program on a POSIX pty, started through ptyprocess."""
+"""A program on a POSIX pty."""
 
 import contextlib
 import fcntl
@@ -10,23 +10,22 @@ import sys
 import termios
 from collections.abc import Callable
 
-from ptyprocess import PtyProcess
-
 from termverify.adapters.processes.tree import ProcessTree, signal_group_of
 from termverify.adapters.terminal.binding import LineMode
+from termverify.adapters.terminal.forking import Size, fork, take_utf8
 from termverify.errors import InputError, RunError
 from termverify.launch import Launch
 from termverify.sandbox.sandbox import Sandbox
-from termverify.sandbox.signals import ignored_signals, restore_default_signals
 from termverify.transcript.inputs import Input, Signal
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
 if sys.platform == "win32":
     raise ImportError("this module needs POSIX")
+if sys.platform == "linux":
+    from termverify.adapters.terminal import spawning
 
 _LINUX = sys.platform == "linux"
-_IUTF8 = 0x4000 if sys.platform in ("linux", "darwin") else 0
 _TIOCGPTN = 0x80045430
 _LONGEST_COOKED_LINE = 4095 if _LINUX else 1023
 _MOST_READ_AT_ONCE = 256 * 1024
@@ -40,6 +39,7 @@ class PosixPty:
         self.slave_path = ""
         self._master = self._slave = self._exit_notice = self._stdin = -1
         self._stdin_left = memoryview(b"")
+        self._release_thread: Callable[[], None] = lambda: None
 
     def refusal(self, planned: Input) -> str | None:
         if isinstance(planned, Signal) and planned.name not in signal.Signals.__members__:
@@ -48,28 +48,19 @@ class PosixPty:
 
     def spawn(self, launch: Launch, sandbox: Sandbox, root: str) -> None:
         command = sandbox.command()
-        ignored = ignored_signals()
         stdin = None if launch.stdin is None else self._pipe_stdin(launch.stdin)
-
-        def prepare_child() -> None:
-            attributes = termios.tcgetattr(0)
-            attributes[0] |= _IUTF8
-            termios.tcsetattr(0, termios.TCSANOW, attributes)
-            if not _LINUX:
-                # Only then does macOS let an exiting program wait until its output has been read.
-                os.close(os.open("/dev/tty", os.O_RDWR))
-            if stdin is not None:
-                os.dup2(stdin, 0)
-            sandbox.confine()
-            restore_default_signals(ignored)
-
-        kept = (*sandbox.inherited_fds, *([] if stdin is None else [stdin]))
+        size = (launch.constraints.columns, launch.constraints.rows)
         try:
-            self._fork(command, launch, sandbox.environment, root, prepare_child, kept)
+            if not self._spawn_unforked(command, sandbox, root, size, stdin):
+                pid, self._master = fork(command, sandbox, root, size, stdin)
+                self.tree.adopt(pid)
+                self._open_slave()
+        except Exception as error:
+            raise RunError(f"cannot start {command[0]}: {_reason(error)}") from None
         finally:
             if stdin is not None:
                 os.close(stdin)
-        self._open_slave()
+        os.set_blocking(self._master, False)
         if sys.platform == "linux" and self.tree.leader:
             with contextlib.suppress(OSError, AttributeError):
                 self._exit_notice = os.pidfd_open(self.tree.leader)
@@ -168,38 +159,26 @@ class PosixPty:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(foreground, signal.SIGKILL)
 
-    def _fork(
-        self,
-        command: list[str],
-        launch: Launch,
-        environment: dict[str, str],
-        root: str,
-        prepare_child: Callable[[], None],
-        kept: tuple[int, ...],
-    ) -> None:
-        parent = os.getpid()
-        size = (launch.constraints.rows, launch.constraints.columns)
-        try:
-            process = PtyProcess.spawn(
-                command, root, environment, preexec_fn=prepare_child, dimensions=size, pass_fds=kept
-            )
-        except Exception as error:
-            raise RunError(f"cannot start {command[0]}: {_reason(error)}") from None
-        finally:
-            if os.getpid() != parent:
-                os._exit(127)  # An exception in the forked child must not reach our own callers.
-        self.tree.adopt(process.pid)
-        # From here on the descriptor and the child are ours: its own close() sleeps and reaps.
-        process.closed = True
-        with process.fileobj:
-            self._master = os.dup(process.fd)
-        os.set_blocking(self._master, False)
+    def _spawn_unforked(
+        self, command: list[str], sandbox: Sandbox, root: str, size: Size, stdin: int | None
+    ) -> bool:
+        """False if this system cannot."""
+        if sys.platform == "linux" and spawning.is_available():
+            self._master, self._slave = os.openpty()
+            self.slave_path = _slave_path(self._master)
+            take_utf8(self._slave)
+            self.resize(*size)
+            thread = spawning.ConfinedThread()
+            self._release_thread = thread.release
+            arguments = (command, sandbox.environment, root, self.slave_path, stdin)
+            thread.start(sandbox.confine, lambda: self.tree.adopt(spawning.spawn(*arguments)))
+            return True
+        return False
 
     def _open_slave(self) -> None:
         """Hold the program's side open, so that its last output outlives it."""
         if _LINUX:
-            (number,) = struct.unpack("I", fcntl.ioctl(self._master, _TIOCGPTN, bytes(4)))
-            self.slave_path = f"/dev/pts/{number}"
+            self.slave_path = _slave_path(self._master)
             self._slave = os.open(self.slave_path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
 
     def _pipe_stdin(self, text: str) -> int:
@@ -229,10 +208,16 @@ class PosixPty:
         return group if group > 1 and group != os.getpgrp() and self.exit() is None else None
 
     def _release(self) -> None:
+        self._release_thread()
         for descriptor in (self._master, self._slave, self._exit_notice, self._stdin):
             if descriptor >= 0:
                 os.close(descriptor)
         self._master = self._slave = self._exit_notice = self._stdin = -1
+
+
+def _slave_path(master: int) -> str:
+    (number,) = struct.unpack("I", fcntl.ioctl(master, _TIOCGPTN, bytes(4)))
+    return f"/dev/pts/{number}"
 
 
 def _reason(error: Exception) -> str:

@@ -1,1 +1,1 @@
-"""Worker processes: ptyprocess forks, so runs go side by side in processes, never in threads."""
+"""Worker processes: a run claims every orphan of its process, so runs cannot be threads."""

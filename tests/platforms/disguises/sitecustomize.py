@@ -8,6 +8,10 @@ if os.environ.get("DISGUISE") == "macos":
     sysconfig.get_config_vars()  # They are found by the platform's name.
     sys.platform = "darwin"
     del os.pidfd_open, os.sched_getaffinity
+elif os.environ.get("DISGUISE") == "other libc":
+    from termverify.adapters.terminal import spawning
+
+    spawning.is_available = lambda: False
 elif os.environ.get("DISGUISE") == "unknown processor":
     real = os.uname()
     os.uname = lambda: os.uname_result((*real[:4], "m68k"))
