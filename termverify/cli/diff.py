@@ -32,13 +32,13 @@ def main(arguments: argparse.Namespace) -> int:
     from termverify.workflows.options import Against, Options
     from termverify.workflows.selection import Selection
     from termverify.workflows.suite import Manner, SuiteRun
-    from termverify.workflows.workers.pool import Pool, usable_cores
+    from termverify.workflows.workers.pool import Pool
 
     against = Against(arguments.against, split_command(arguments.against), arguments.policy)
     scenarios = Selection(arguments.texts, arguments.tags).of(load(arguments.paths))
     options = Options(arguments.timeout, arguments.ready, against=against)
     console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
     interrupt_once()
-    with Pool(arguments.jobs or usable_cores(), may_fork=True) as pool:
+    with Pool(arguments.jobs, may_fork=True) as pool:
         suite = SuiteRun(scenarios, options, Manner()).run(pool, console.add)
     return conclude(suite, console, arguments)

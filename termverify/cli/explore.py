@@ -7,7 +7,7 @@ from termverify.cli.concluding import conclude
 from termverify.errors import UsageError
 from termverify.report.formats import SHOWS_STEPS, check_templates
 from termverify.workflows.interrupts import interrupt_once
-from termverify.workflows.workers.pool import Pool, usable_cores
+from termverify.workflows.workers.pool import Pool
 
 EXAMPLES = (
     "termverify explore specs/editor.yaml",
@@ -64,7 +64,7 @@ def main(arguments: argparse.Namespace) -> int:
         keep_steps=any(name in SHOWS_STEPS for name, _ in arguments.reports),
     )
     console = Console(sys.stdout, total=0, templates=arguments.templates)
-    with Pool(arguments.jobs or usable_cores(), may_fork=True) as pool:
+    with Pool(arguments.jobs, may_fork=True) as pool:
         suite = explore(scenarios, budget, pool, console)
     return conclude(suite, console, arguments)
 

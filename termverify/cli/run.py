@@ -6,7 +6,7 @@ from termverify.cli import arguments as shared
 from termverify.cli.concluding import conclude
 from termverify.report.formats import SHOWS_STEPS, check_templates
 from termverify.workflows.interrupts import interrupt_once
-from termverify.workflows.workers.pool import Pool, usable_cores
+from termverify.workflows.workers.pool import Pool
 
 if TYPE_CHECKING:
     from termverify.scenario.shelf import Shelf
@@ -51,7 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    with Pool(arguments.jobs or usable_cores(), may_fork=True) as pool:
+    with Pool(arguments.jobs, may_fork=True) as pool:
         # The worker's imports then overlap ours.
         pool.warm_up()
         from termverify.report.console import Console

@@ -1,10 +1,11 @@
 """The options of `run`, its statuses and its warnings."""
 
 import json
+import os
 import shlex
 
 import pytest
-from support import fails, passes, posix_only, run_yaml, statuses, termverify, write
+from support import fails, linux_only, passes, posix_only, run_yaml, statuses, termverify, write
 
 pytestmark = posix_only
 SUITE = """
@@ -189,3 +190,14 @@ def test_a_failed_setup_is_shown_at_its_own_line(tmp_path):
     done = run_yaml(tmp_path, "command: cat\nsetup: echo oops; exit 9\nsteps: [expect: a]")
     assert "case.yaml:2" in done.stdout
     assert "exit code 9" in done.stdout
+
+
+@linux_only
+def test_every_program_may_use_every_core(tmp_path):
+    cores = len(os.sched_getaffinity(0))
+    scenario = f"""
+        command: nproc
+        setup: nproc > before
+        steps: [expect: {{output: {{equals: "{cores}"}}, files: {{before: {{equals: "{cores}"}}}}}}]
+        """
+    passes(tmp_path, scenario, "--repeat", 3 * cores)

@@ -8,8 +8,8 @@ import signal
 import struct
 import sys
 import termios
-from collections.abc import Callable
 
+from termverify.adapters.processes import cores
 from termverify.adapters.processes.tree import ProcessTree, signal_group_of
 from termverify.adapters.terminal.binding import LineMode
 from termverify.adapters.terminal.forking import Size, fork, take_utf8
@@ -39,7 +39,7 @@ class PosixPty:
         self.slave_path = ""
         self._master = self._slave = self._exit_notice = self._stdin = -1
         self._stdin_left = memoryview(b"")
-        self._release_thread: Callable[[], None] = lambda: None
+        self._held = contextlib.ExitStack()
 
     def refusal(self, planned: Input) -> str | None:
         if isinstance(planned, Signal) and planned.name not in signal.Signals.__members__:
@@ -61,6 +61,7 @@ class PosixPty:
             if stdin is not None:
                 os.close(stdin)
         os.set_blocking(self._master, False)
+        self._held.enter_context(cores.staying())
         if sys.platform == "linux" and self.tree.leader:
             with contextlib.suppress(OSError, AttributeError):
                 self._exit_notice = os.pidfd_open(self.tree.leader)
@@ -169,7 +170,7 @@ class PosixPty:
             take_utf8(self._slave)
             self.resize(*size)
             thread = spawning.ConfinedThread()
-            self._release_thread = thread.release
+            self._held.callback(thread.release)
             arguments = (command, sandbox.environment, root, self.slave_path, stdin)
             thread.start(sandbox.confine, lambda: self.tree.adopt(spawning.spawn(*arguments)))
             return True
@@ -208,7 +209,7 @@ class PosixPty:
         return group if group > 1 and group != os.getpgrp() and self.exit() is None else None
 
     def _release(self) -> None:
-        self._release_thread()
+        self._held.close()
         for descriptor in (self._master, self._slave, self._exit_notice, self._stdin):
             if descriptor >= 0:
                 os.close(descriptor)

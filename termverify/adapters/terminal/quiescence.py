@@ -17,6 +17,7 @@ if sys.platform != "linux":
     raise ImportError("this module needs Linux")
 
 _SHORTEST_PAUSE = 0.00005
+_PAUSE_FOR_OUTPUT = 0.0007
 _LONGEST_PAUSE = 0.005
 _RECHECK_SECONDS = 0.05
 """Files can change without the program running, so a false check is tried again this often."""
@@ -36,6 +37,7 @@ class Quiescence:
         self._cleared: Ending | None = None
         """Set once the program is known to be ready for the next input."""
         self._after_escape = False
+        self._reads_at_input = 0
         self._busy = BusyTally()
         self._doing_since = started
         self.saw_opaque_thread = False
@@ -50,6 +52,7 @@ class Quiescence:
 
     def input_sent(self, sent: Input, data: bytes) -> None:
         self._probe.input_sent()
+        self._reads_at_input = self._link.reads
         self._rest = self._latest_rest = self._cleared = None
         self._after_escape = sent == ESCAPE and data == b"\x1b"
         self._busy = BusyTally()
@@ -154,10 +157,11 @@ class Quiescence:
     def _samples(self) -> Iterator[Rest | None]:
         """Sample for as long as the program runs: often at first, and whenever output comes."""
         began = time.monotonic()
-        # A program that was just started or written to is awake, and a look would only delay it.
         pause = 0.0 if self._rest else _SHORTEST_PAUSE
         while True:
-            self._link.pump(pause)
+            # Most reactions print something, which ends the pause. A look before would delay them.
+            unheard = self._latest_rest is None and self._link.reads == self._reads_at_input
+            self._link.pump(max(pause, _PAUSE_FOR_OUTPUT) if unheard else pause)
             rest = self._probe.sample()
             if self._pty.exit() is not None:
                 return

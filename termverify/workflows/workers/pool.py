@@ -1,11 +1,11 @@
 """Spreads jobs over workers, and survives the death of any of them."""
 
 import os
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
+from termverify.adapters.processes import cores
 from termverify.errors import RunError
 from termverify.workflows.workers.worker import Job, Worker, answered, start
 
@@ -13,9 +13,11 @@ _LOOK_EVERY = 1.0
 
 
 class Pool:
-    def __init__(self, size: int, may_fork: bool = False) -> None:
+    def __init__(self, size: int | None, may_fork: bool = False) -> None:
+        """With no size, there is a worker for each core."""
         self.may_fork = may_fork
-        self._size = size
+        self._cores = cores.usable()
+        self._size = size or len(self._cores)
         self._idle: list[Worker] = []
         self._busy: dict[Worker, tuple[int, float]] = {}
 
@@ -55,7 +57,13 @@ class Pool:
             worker.join()
 
     def _start(self) -> Worker:
-        return start(self.may_fork, [*self._idle, *self._busy])
+        others = [*self._idle, *self._busy]
+        worker = start(self.may_fork, others)
+        if self._size == len(self._cores):
+            free = [core for core in self._cores if all(core != it.core for it in others)]
+            # Runners that share a machine should not all begin with the same core.
+            worker.core = free[os.getpid() % len(free)]
+        return worker
 
     def _hand_out(self, pending: Iterator[tuple[int, Job]]) -> None:
         while len(self._busy) < self._size and (numbered := next(pending, None)):
@@ -82,9 +90,3 @@ class Pool:
         worker.dismiss()
         worker.join()
         return self._busy.pop(worker)[0], RunError(reason)
-
-
-def usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
+from termverify.adapters.processes.cores import own_core
 from termverify.errors import TermVerifyError
 from termverify.sandbox.removal import remove_tree
 from termverify.sandbox.workspace import temporary_parent
@@ -56,7 +57,8 @@ def _answer(jobs: int, results: int, scratch: str) -> None:
     _get_ready()
     with open(jobs, "rb") as incoming, open(results, "wb") as outgoing:
         while incoming.peek(1):
-            function, arguments = pickle.load(incoming)
+            function, arguments, core = pickle.load(incoming)
+            own_core.set(core)
             module, _, name = function.rpartition(".")
             try:
                 answer = getattr(import_module(module), name)(*arguments, scratch)
