@@ -120,7 +120,7 @@ class Confinement:
         if abi < landlock.MOVES_ABI:
             terms.append("it refuses every rename or link between folders")
         if self._confines_signals:
-            terms.append("signals to processes outside the run are refused")
+            terms.append("signals out of the run are refused, unless to the thread that started it")
         return "; ".join(terms)
 
     def network(self) -> Offer:
