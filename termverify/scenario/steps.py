@@ -7,6 +7,7 @@ from termverify.launch import Launch
 from termverify.scenario import limits, values
 from termverify.scenario.actions import ACTIONS
 from termverify.scenario.expectations import require_adapter
+from termverify.scenario.macro_sizes import MacroSizes
 from termverify.scenario.model import Step
 from termverify.scenario.nodes import Node, mention, suggestion
 from termverify.scenario.validation import definition, validate
@@ -38,6 +39,7 @@ class StepReader:
         self._launch = launch
         self._scope = scope
         self._macros = macros
+        self._sizes = MacroSizes(macros, scope.values)
         self._writing = writing
         self._using: list[str] = []
         self._used: set[str] = set()
@@ -99,10 +101,12 @@ class StepReader:
             raise named.refusal(f"the macro {name} uses itself", "repeat steps with `times`")
         if len(self._using) >= limits.NESTING:
             raise named.refusal(f"macros are nested deeper than the limit of {limits.NESTING}")
+        arguments = variables_of(node.get("with", {}))
         if not self._using:
-            self._spend(self._least_size(name, {}) * times, node, trial=True)
+            texts = {each: variable.text for each, variable in arguments.items()}
+            self._spend(self._sizes.least(name, texts) * times, node, trial=True)
         before = self.count
-        steps, written = self._expand(name, variables_of(node.get("with", {})))
+        steps, written = self._expand(name, arguments)
         self._spend((self.count - before) * (times - 1), node)
         if label or timeout:
             steps = [
@@ -125,15 +129,6 @@ class StepReader:
             for argument in arguments:
                 del known[argument]
             known.update(shadowed)
-
-    def _least_size(self, name: str, sizes: dict[str, int], depth: int = 0) -> int:
-        """Count a macro's steps without reading them, so that a runaway one is refused at once."""
-        if name not in sizes:
-            sizes[name] = 1
-            if name in self._macros and depth < limits.NESTING:
-                used = [_used_macro(node) for node in self._macros[name].value]
-                sizes[name] = sum(self._least_size(inner, sizes, depth + 1) for inner in used)
-        return sizes[name]
 
     def _declare_captures(self, node: Node) -> None:
         captures = node.get("capture") if isinstance(node.value, dict) else None
@@ -172,11 +167,6 @@ def _action_of(node: Node) -> str:
     if "with" in node.value and named != ["use"]:
         raise node.value["with"].key().refusal("`with` belongs to a `use` step")
     return named[0]
-
-
-def _used_macro(node: Node) -> str:
-    name = node.get("use") if isinstance(node.value, dict) else None
-    return name if isinstance(name, str) else ""
 
 
 def _holds_late(node: Node) -> bool:

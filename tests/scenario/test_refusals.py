@@ -208,3 +208,11 @@ def test_no_key_crashes_on_any_shape_of_value(tmp_path, key):
         except InvalidFileError:
             refused += 1
     assert refused
+
+
+def test_runaway_macros_that_variables_name_are_refused_where_they_are_used(tmp_path):
+    use = '{{use: "m${{{{ n }}}}", with: {{n: {}}}}}'.format
+    macros = "".join(f"  m{n}: [{use(n + 2)}, {use(n + 2)}]\n" for n in range(30))
+    text = "command: cat\nsteps: [{use: m0, with: {n: 1}}]\nmacros:\n  m30: [expect: a]\n"
+    (problem,) = problems(tmp_path, text + macros)
+    assert (problem.source.line, "more steps" in problem.message) == (2, True)
