@@ -5,7 +5,7 @@ import sys
 from termverify.cli import arguments as shared
 from termverify.cli.concluding import conclude
 from termverify.errors import UsageError
-from termverify.report.formats import SHOWS_STEPS, check_templates
+from termverify.report.formats import check_templates, show_steps
 from termverify.workflows.interrupts import interrupt_once
 from termverify.workflows.workers.pool import Pool
 
@@ -61,7 +61,7 @@ def main(arguments: argparse.Namespace) -> int:
         arguments.time,
         arguments.allow_unconfined,
         arguments.fail_fast,
-        keep_steps=any(name in SHOWS_STEPS for name, _ in arguments.reports),
+        keep_steps=show_steps(arguments.reports),
     )
     console = Console(sys.stdout, total=0, templates=arguments.templates)
     with Pool(arguments.jobs, may_fork=True) as pool:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from termverify.cli import arguments as shared
 from termverify.cli.concluding import conclude
-from termverify.report.formats import SHOWS_STEPS, check_templates
+from termverify.report.formats import check_templates, show_steps
 from termverify.workflows.interrupts import interrupt_once
 from termverify.workflows.workers.pool import Pool
 
@@ -66,8 +66,7 @@ def _run(arguments: argparse.Namespace) -> int:
             arguments.timeout,
             arguments.ready,
             arguments.update,
-            keep_steps=arguments.verbose
-            or any(name in SHOWS_STEPS for name, _ in arguments.reports),
+            keep_steps=arguments.verbose or show_steps(arguments.reports),
             transcripts=arguments.transcripts,
             artifacts=arguments.artifacts,
             templates=arguments.templates,

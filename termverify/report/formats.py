@@ -28,6 +28,10 @@ def parse_request(text: str) -> tuple[str, str]:
     )
 
 
+def show_steps(requests: Iterable[tuple[str, str]]) -> bool:
+    return any(name in SHOWS_STEPS for name, _ in requests)
+
+
 def check_templates(folder: str | None) -> None:
     """Refuse a folder that is missing or holds a template that cannot be parsed."""
     if folder is None:

@@ -21,7 +21,7 @@ def is_glibc() -> bool:
 
 
 @cache
-def _library() -> "ctypes.CDLL":
+def library() -> "ctypes.CDLL":
     import ctypes
 
     return ctypes.CDLL(None, use_errno=True)
@@ -32,7 +32,7 @@ def call(function: str, *arguments: int | bytes) -> int:
     import ctypes
 
     words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    result: int = getattr(_library(), function)(*words)
+    result: int = getattr(library(), function)(*words)
     if result < 0:
         number = ctypes.get_errno()
         raise OSError(number, os.strerror(number))

@@ -3,7 +3,8 @@
 import io
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 
 from termverify.scenario.model import Scenario
 
@@ -34,6 +35,13 @@ class Shelf:
 
     def __iter__(self) -> Iterator[Scenario]:
         return map(self.__getitem__, range(len(self)))
+
+    def where(self, takes: Callable[[Scenario], bool]) -> "Shelf":
+        """Return some of the scenarios, without packing them again."""
+        part = Shelf(())
+        part._kept = list(compress(self._kept, map(takes, self)))
+        part._long_texts = self._long_texts
+        return part
 
     def _packed(self, scenario: Scenario) -> bytes:
         packer = _Packer(self._numbers)

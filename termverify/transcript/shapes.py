@@ -121,12 +121,10 @@ def _members(rules: Json, inner: Compile) -> Check:
     other = inner(additional) if additional else None
     check_name = inner(rules.get("propertyNames", True))
 
-    may_be_null = "null" in rules.get("type", ())
-
     def check(value: Json) -> None:
         if type(value) is not dict:
-            if value is None and may_be_null:
-                return
+            if "type" in rules:
+                return  # Its own check has let this through.
             raise FormatError("must be an object")
         for name in required:
             if name not in value:

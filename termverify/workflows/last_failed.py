@@ -16,7 +16,7 @@ _PATH = os.path.join(_FOLDER, "last-failed.json")
 
 def among(scenarios: Shelf) -> Shelf:
     known = _read()
-    return Shelf(scenario for scenario in scenarios if _key(scenario) in known)
+    return scenarios.where(lambda scenario: _key(scenario) in known)
 
 
 def remember(outcomes: Iterable[tuple[Scenario, bool]]) -> None:

@@ -21,7 +21,7 @@ from termverify.scenario.model import Scenario
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.results import NOT_MADE, Result
 from termverify.workflows.options import Answer, Options
-from termverify.workflows.suite import answer_from, job_for
+from termverify.workflows.suite import run_one
 from termverify.workflows.workers.pool import Pool
 
 
@@ -83,12 +83,11 @@ class Scenarios:
         try:
             # A worker may start now, and another test may have left the working folder.
             with contextlib.chdir(self.folder):
-                ((_, reply),) = self._pool.run([job_for(scenario, self._options)])
+                return run_one(self._pool, scenario, self._options)
         except BaseException:
             # After an interrupt or a timeout, the worker's answer would go to the next scenario.
             self._pool.close()
             raise
-        return answer_from(reply, scenario, self._options)
 
 
 class ScenarioFile(pytest.File):

@@ -20,7 +20,7 @@ class Selection(NamedTuple):
         """Raises UsageError rather than select nothing, which would look like success."""
         if not scenarios:
             raise UsageError("no scenarios were found; `termverify init` writes a starter folder")
-        chosen = Shelf(filter(self._takes, scenarios)) if any(self) else scenarios
+        chosen = scenarios.where(self._takes) if any(self) else scenarios
         if not chosen:
             filters = [f"-k {text}" for text in self.texts] + [f"--tag {tag}" for tag in self.tags]
             raise UsageError(f"no scenario of {len(scenarios)} matches {' '.join(filters)}")
@@ -41,4 +41,4 @@ def shard(scenarios: Shelf, index: int, count: int) -> Shelf:
         scattered = crc32(identity.encode("utf-8", "replace")) * 0x9E3779B1 % 2**32
         return (scattered * count >> 32) + 1
 
-    return Shelf(scenario for scenario in scenarios if number(scenario) == index)
+    return scenarios.where(lambda scenario: number(scenario) == index)

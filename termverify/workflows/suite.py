@@ -39,7 +39,7 @@ class SuiteRun:
         """Run until done, interrupted or failed fast; then every worker has ended."""
         began = time.monotonic()
         interrupted = False
-        # Each fork of a worker, and so each run, would pay for the memory of a large suite.
+        # Each run that forks would pay for the memory of a large suite.
         pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
         try:
             for index, result in self._finished(pool, function):
@@ -80,7 +80,7 @@ class SuiteRun:
         repeats: dict[int, list[Result]] = defaultdict(list)
         for number, reply in pool.run(jobs):
             index = number // repeat
-            answer = answer_from(reply, self._scenarios[index], self._options)
+            answer = _answer_from(reply, self._scenarios[index], self._options)
             self._notes += answer.notes
             repeats[index].append(answer.result)
             if len(repeats[index]) == repeat:
@@ -99,7 +99,12 @@ def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
     return Job(function, (scenario, options), seconds + _SLACK_SECONDS)
 
 
-def answer_from(reply: Any, scenario: Scenario, options: Options) -> Answer:
+def run_one(pool: Pool, scenario: Scenario, options: Options) -> Answer:
+    ((_, reply),) = pool.run([job_for(scenario, options)])
+    return _answer_from(reply, scenario, options)
+
+
+def _answer_from(reply: Any, scenario: Scenario, options: Options) -> Answer:
     if isinstance(reply, Answer):
         return reply
     from termverify.verdict.secrecy import hidden_result

@@ -21,14 +21,11 @@ def usable() -> list[int]:
 @contextlib.contextmanager
 def staying() -> Iterator[None]:
     """Start no process meanwhile: it would inherit the one core."""
-    core, before = own_core.get(), usable()
-    if core is not None:
-        _run_on([core])
-    try:
+    with contextlib.ExitStack() as undo:
+        if (core := own_core.get()) is not None:
+            undo.callback(_run_on, usable())
+            _run_on([core])
         yield
-    finally:
-        if core is not None:
-            _run_on(before)
 
 
 def _run_on(cores: list[int]) -> None:

@@ -169,10 +169,12 @@ class PosixPty:
             self.slave_path = _slave_path(self._master)
             take_utf8(self._slave)
             self.resize(*size)
-            thread = spawning.ConfinedThread()
-            self._held.callback(thread.release)
-            arguments = (command, sandbox.environment, root, self.slave_path, stdin)
-            thread.start(sandbox.confine, lambda: self.tree.adopt(spawning.spawn(*arguments)))
+
+            def start() -> None:
+                pid = spawning.spawn(command, sandbox.environment, root, self.slave_path, stdin)
+                self.tree.adopt(pid)
+
+            self._held.enter_context(spawning.confined_thread(sandbox.confine, start))
             return True
         return False
 

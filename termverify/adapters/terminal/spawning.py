@@ -12,10 +12,11 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from termverify.sandbox.libc import library
+
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
 
-_LIBC = ctypes.CDLL(None)
 _DEFAULT_SIGNALS, _SIGNAL_MASK, _NEW_SESSION = 0x04, 0x08, 0x80
 _EVERY_SIGNAL, _NO_SIGNAL = b"\xff" * 128, bytes(128)
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,7 +24,7 @@ _STRUCTURE_BYTES = 1024  # Opaque, and on x86-64 at most 336.
 
 
 def is_available() -> bool:
-    return hasattr(_LIBC, "posix_spawn_file_actions_addclosefrom_np")
+    return hasattr(library(), "posix_spawn_file_actions_addclosefrom_np")
 
 
 def spawn(
@@ -55,7 +56,7 @@ def spawn(
 
 
 def _call(function: str, *arguments: object) -> None:
-    if number := getattr(_LIBC, function)(*arguments):
+    if number := getattr(library(), function)(*arguments):
         raise OSError(number, os.strerror(number))
 
 
@@ -74,28 +75,26 @@ def _strings(texts: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
     return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
 
 
-class ConfinedThread:
-    """It lives as long as the run, as a program may ask to die with the thread that started it."""
+@contextlib.contextmanager
+def confined_thread(confine: Callable[[], None], start: Callable[[], None]) -> Iterator[None]:
+    """Call both functions in a new thread, and raise here what they raised.
 
-    def __init__(self) -> None:
-        self._released = _thread.allocate_lock()
-        self._released.acquire()
+    It lives until this is left, as a program may ask to die with the thread that started it.
+    """
+    raised: list[BaseException] = []
+    done, needed = _thread.allocate_lock(), _thread.allocate_lock()
+    done.acquire()
 
-    def start(self, confine: Callable[[], None], start: Callable[[], None]) -> None:
-        """Call both functions there, and raise here what they raised."""
-        raised: list[BaseException] = []
-        done = _thread.allocate_lock()
-        done.acquire()
+    def work() -> None:
+        try:
+            confine()
+            start()
+        except BaseException as error:
+            raised.append(error)
+        done.release()
+        needed.acquire()
 
-        def work() -> None:
-            try:
-                confine()
-                start()
-            except BaseException as error:
-                raised.append(error)
-            done.release()
-            self._released.acquire()
-
+    with needed:
         # An interrupt now would have the run cleaned up before its program exists. The thread
         # keeps this mask, so later ones come to us.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
@@ -106,7 +105,4 @@ class ConfinedThread:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         if raised:
             raise raised[0]
-
-    def release(self) -> None:
-        if self._released.locked():
-            self._released.release()
+        yield

@@ -7,7 +7,7 @@ from termverify.verdict.results import Result
 from termverify.workflows.options import Options
 from termverify.workflows.record.destination import Destination
 from termverify.workflows.record.draft import Draft
-from termverify.workflows.suite import answer_from, job_for
+from termverify.workflows.suite import run_one
 from termverify.workflows.workers.pool import Pool
 from termverify.workflows.workers.worker import Job
 
@@ -44,8 +44,7 @@ def _run(path: str, pool: Pool) -> Result:
     """Return the first result that is not clean, or else the last."""
     (scenario,) = load([path])
     for _ in range(_PASSES_WANTED):
-        ((_, reply),) = pool.run([job_for(scenario, Options())])
-        result = answer_from(reply, scenario, Options()).result
+        result = run_one(pool, scenario, Options()).result
         if not is_clean(result):
             break
     return result
