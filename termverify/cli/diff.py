@@ -26,19 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from termverify.cli.concluding import conclude
     from termverify.report.console import Console
-    from termverify.scenario.loading import load
     from termverify.workflows.against import split_command
     from termverify.workflows.interrupts import interrupt_once
     from termverify.workflows.options import Against, Options
     from termverify.workflows.selection import Selection
+    from termverify.workflows.shared_loading import load_with
     from termverify.workflows.suite import Manner, SuiteRun
     from termverify.workflows.workers.pool import Pool
 
     against = Against(arguments.against, split_command(arguments.against), arguments.policy)
-    scenarios = Selection(arguments.texts, arguments.tags).of(load(arguments.paths))
     options = Options(arguments.timeout, arguments.ready, against=against)
-    console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
     interrupt_once()
     with Pool(arguments.jobs, may_fork=True) as pool:
+        scenarios = Selection(arguments.texts, arguments.tags).of(load_with(pool, arguments.paths))
+        console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
         suite = SuiteRun(scenarios, options, Manner()).run(pool, console.add)
     return conclude(suite, console, arguments)

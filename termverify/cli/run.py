@@ -55,12 +55,12 @@ def _run(arguments: argparse.Namespace) -> int:
         # The worker's imports then overlap ours.
         pool.warm_up()
         from termverify.report.console import Console
-        from termverify.scenario.loading import load
         from termverify.workflows import last_failed, snapshots
         from termverify.workflows.options import Options
+        from termverify.workflows.shared_loading import load_with
         from termverify.workflows.suite import Manner, SuiteRun
 
-        loaded = load(arguments.paths)
+        loaded = load_with(pool, arguments.paths)
         scenarios, notes = _chosen(loaded, arguments)
         options = Options(
             arguments.timeout,
@@ -84,7 +84,7 @@ def _run(arguments: argparse.Namespace) -> int:
         suite = run.run(pool, console.add)
     notes += [f"unused snapshot: {path}" for path in snapshots.unused(arguments.paths, loaded)]
     suite = suite._replace(notes=(*suite.notes, *notes))
-    last_failed.remember(run.outcomes())
+    last_failed.remember(scenarios, run.outcomes())
     return conclude(suite, console, arguments)
 
 

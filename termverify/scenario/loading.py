@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from termverify.errors import InvalidFileError, Problem, Source
 from termverify.scenario import limits
@@ -16,18 +17,36 @@ from termverify.scenario.steps import LimitError
 from termverify.scenario.syntax import read_documents
 
 
-def load(paths: Iterable[str]) -> Shelf:
+class Part(NamedTuple):
+    """What some of a suite's files hold."""
+
+    scenarios: Shelf
+    problems: list[Problem]
+
+
+def read_part(files: Sequence[str], share: float = 1) -> Part:
+    problems: list[Problem] = []
+    return Part(Shelf(_load_files(files, problems), share), problems)
+
+
+def load(
+    paths: Iterable[str],
+    read: Callable[[Sequence[str]], list[Part]] = lambda files: [read_part(files)],
+) -> Shelf:
     """Raises InvalidFileError with the problems of every file."""
     problems: list[Problem] = []
-    scenarios = Shelf(_load_files(paths, problems))
+    scenarios = Shelf()
+    for part in read(scenario_files(paths, problems)):
+        scenarios.extend(part.scenarios)
+        problems += part.problems
     if problems:
         raise InvalidFileError(dict.fromkeys(problems))
     return scenarios
 
 
-def _load_files(paths: Iterable[str], problems: list[Problem]) -> Iterator[Scenario]:
+def _load_files(files: Iterable[str], problems: list[Problem]) -> Iterator[Scenario]:
     defaults = Defaults(problems)
-    for path in scenario_files(paths, problems):
+    for path in files:
         if os.path.lexists(path):
             yield from _load_file(path, defaults, problems)
         else:

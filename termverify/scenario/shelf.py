@@ -5,6 +5,7 @@ import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import compress
+from typing import NamedTuple
 
 from termverify.scenario.model import Scenario
 
@@ -12,16 +13,24 @@ _KEPT_AT_HAND = 1000
 _LONG_TEXT = 4096
 
 
+class _Packed(NamedTuple):
+    data: bytes
+    long_texts: list[str]
+
+
 class Shelf:
     """Scenarios past the first thousand are compressed, and unpacked each time they are read."""
 
-    def __init__(self, scenarios: Iterable[Scenario]) -> None:
-        self._numbers: dict[str, int] = {}
+    def __init__(self, scenarios: Iterable[Scenario] = (), share: float = 1) -> None:
+        """One that is to be joined with others leaves only its share of the thousand unpacked."""
+        at_hand = round(_KEPT_AT_HAND * share)
+        numbers: dict[str, int] = {}
+        long_texts: list[str] = []
         self._kept = [
-            scenario if index < _KEPT_AT_HAND else self._packed(scenario)
+            scenario if index < at_hand else _Packed(_pack(scenario, numbers), long_texts)
             for index, scenario in enumerate(scenarios)
         ]
-        self._long_texts = list(self._numbers)
+        long_texts += numbers
 
     def __len__(self) -> int:
         return len(self._kept)
@@ -30,7 +39,7 @@ class Shelf:
         kept = self._kept[index]
         if isinstance(kept, Scenario):
             return kept
-        scenario: Scenario = _Unpacker(zlib.decompress(kept), self._long_texts).load()
+        scenario: Scenario = _Unpacker(zlib.decompress(kept.data), kept.long_texts).load()
         return scenario
 
     def __iter__(self) -> Iterator[Scenario]:
@@ -38,15 +47,18 @@ class Shelf:
 
     def where(self, takes: Callable[[Scenario], bool]) -> "Shelf":
         """Return some of the scenarios, without packing them again."""
-        part = Shelf(())
+        part = Shelf()
         part._kept = list(compress(self._kept, map(takes, self)))
-        part._long_texts = self._long_texts
         return part
 
-    def _packed(self, scenario: Scenario) -> bytes:
-        packer = _Packer(self._numbers)
-        packer.dump(scenario)
-        return zlib.compress(packer.data.getvalue(), 1)
+    def extend(self, other: "Shelf") -> None:
+        self._kept += other._kept
+
+
+def _pack(scenario: Scenario, numbers: dict[str, int]) -> bytes:
+    packer = _Packer(numbers)
+    packer.dump(scenario)
+    return zlib.compress(packer.data.getvalue(), 1)
 
 
 class _Packer(pickle.Pickler):

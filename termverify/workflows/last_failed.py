@@ -19,15 +19,15 @@ def among(scenarios: Shelf) -> Shelf:
     return scenarios.where(lambda scenario: _key(scenario) in known)
 
 
-def remember(outcomes: Iterable[tuple[Scenario, bool]]) -> None:
-    """Take each scenario that ran, and whether it went wrong."""
+def remember(scenarios: Shelf, outcomes: Iterable[tuple[int, bool]]) -> None:
+    """Take the index of each scenario that ran, and whether it went wrong."""
     known = _read()
     failed = set(known)
-    for scenario, went_wrong in outcomes:
+    for index, went_wrong in outcomes:
         if went_wrong:
-            failed.add(_key(scenario))
+            failed.add(_key(scenarios[index]))
         elif failed:
-            failed.discard(_key(scenario))
+            failed.discard(_key(scenarios[index]))
     if failed != known:
         # It is only a convenience, so a read-only checkout does without.
         with contextlib.suppress(RunError):

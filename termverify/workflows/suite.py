@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from termverify.scenario.model import Scenario
 from termverify.scenario.shelf import Shelf
@@ -60,9 +60,9 @@ class SuiteRun:
             tuple(dict.fromkeys(self._notes)),
         )
 
-    def outcomes(self) -> Iterator[tuple[Scenario, bool]]:
+    def outcomes(self) -> Iterator[tuple[int, bool]]:
         for index, result in self._results.items():
-            yield self._scenarios[index], went_wrong(result, self._manner.strict)
+            yield index, went_wrong(result, self._manner.strict)
 
     def _with_shared_receipts(self, result: Result) -> Result:
         """Receipts are most of a result's size, and most runs have the same ones."""
@@ -78,9 +78,10 @@ class SuiteRun:
             for _ in range(repeat)
         )
         repeats: dict[int, list[Result]] = defaultdict(list)
-        for number, reply in pool.run(jobs):
+        for number, answer in pool.run(jobs):
             index = number // repeat
-            answer = _answer_from(reply, self._scenarios[index], self._options)
+            if not isinstance(answer, Answer):
+                answer = _failure(answer, self._scenarios[index], self._options)
             self._notes += answer.notes
             repeats[index].append(answer.result)
             if len(repeats[index]) == repeat:
@@ -101,13 +102,11 @@ def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
 
 def run_one(pool: Pool, scenario: Scenario, options: Options) -> Answer:
     ((_, reply),) = pool.run([job_for(scenario, options)])
-    return _answer_from(reply, scenario, options)
+    return reply if isinstance(reply, Answer) else _failure(reply, scenario, options)
 
 
-def _answer_from(reply: Any, scenario: Scenario, options: Options) -> Answer:
-    if isinstance(reply, Answer):
-        return reply
+def _failure(error: Exception, scenario: Scenario, options: Options) -> Answer:
     from termverify.verdict.secrecy import hidden_result
 
-    result = errored(scenario, str(reply))._replace(again=options.again(scenario))
+    result = errored(scenario, str(error))._replace(again=options.again(scenario))
     return Answer(hidden_result(result, scenario.secrets))

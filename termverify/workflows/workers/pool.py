@@ -17,7 +17,7 @@ class Pool:
         """With no size, there is a worker for each core."""
         self.may_fork = may_fork
         self._cores = cores.usable()
-        self._size = size or len(self._cores)
+        self.size = size or len(self._cores)
         self._idle: list[Worker] = []
         self._busy: dict[Worker, tuple[int, float]] = {}
 
@@ -59,14 +59,14 @@ class Pool:
     def _start(self) -> Worker:
         others = [*self._idle, *self._busy]
         worker = start(self.may_fork, others)
-        if self._size == len(self._cores):
+        if self.size == len(self._cores):
             free = [core for core in self._cores if all(core != it.core for it in others)]
             # Runners that share a machine should not all begin with the same core.
             worker.core = free[os.getpid() % len(free)]
         return worker
 
     def _hand_out(self, pending: Iterator[tuple[int, Job]]) -> None:
-        while len(self._busy) < self._size and (numbered := next(pending, None)):
+        while len(self._busy) < self.size and (numbered := next(pending, None)):
             number, job = numbered
             worker = self._idle.pop() if self._idle else self._start()
             self._busy[worker] = (number, time.monotonic() + job.seconds)
