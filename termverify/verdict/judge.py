@@ -240,8 +240,6 @@ class _Judge:
             typed = self._progress.bound(epoch._replace(input=first)).input
             assert isinstance(typed, inputs.Text)
             return f"submit {inputs.quote(typed.text)}"
-        if epoch.sender.action == "press" and isinstance(epoch.input, inputs.Text):
-            return f"press {inputs.quote(epoch.input.text)}"
         return _action(epoch)
 
     def _screenshot(self) -> Screenshot | None:
@@ -278,6 +276,8 @@ def _label(epoch: Epoch) -> str:
 
 def _action(epoch: Epoch) -> str:
     sent = epoch.input
+    if isinstance(sent, inputs.Text) and epoch.sender and epoch.sender.action == "press":
+        return f"press {inputs.quote(sent.text)}"
     if not isinstance(sent, Pointing):
         return "start" if sent is None else inputs.describe(sent) if epoch.sends else ""
     where = inputs.quote(sent.text) if sent.text else f"row {sent.row}, column {sent.column}"

@@ -1,5 +1,6 @@
 """Keeps a scenario's secrets out of its result."""
 
+import re
 from collections.abc import Sequence
 
 from termverify.scenario.variables import map_text
@@ -26,7 +27,7 @@ def hidden_result(result: Result, secrets: Sequence[str]) -> Result:
         return shown and shown._replace(frame=redactor.hide_frame(shown.frame))
 
     # A secret may have been pressed key by key, a step for each.
-    typed = [step.action.removeprefix('type "').removesuffix('"') for step in result.steps]
+    typed = [re.sub(r'^(?:type|press) "|"$', "", step.action) for step in result.steps]
     actions = [
         step.action.replace(f'"{before}"', f'"{after}"')
         for step, before, after in zip(
