@@ -100,6 +100,12 @@ def unbind(value: _Value) -> _Value:
     return map_text(value, lambda text: _LATE.sub(r"${{ \1 }}", text.replace("${{", "$${{")))
 
 
+def replace_all(text: str, replacements: Mapping[str, str]) -> str:
+    """Replace in one pass, the longest first, so that no part of a secret is left standing."""
+    pattern = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
+    return re.sub(pattern, lambda match: replacements[match[0]], text) if pattern else text
+
+
 def map_text(value: _Value, change: Callable[[str], str]) -> _Value:
     """Apply `change` to every string in tuples, lists and dicts."""
     changed: Any = value

@@ -2,11 +2,10 @@
 
 import contextlib
 import os
-import re
 
 from termverify.launch import Constraints, Launch
 from termverify.scenario.model import Scenario
-from termverify.scenario.variables import late, map_text, unbind
+from termverify.scenario.variables import late, map_text, replace_all, unbind
 from termverify.scenario.writing import to_yaml
 from termverify.storage import digested_name, write_atomically
 from termverify.transcript.observation import Json
@@ -64,13 +63,13 @@ def secret_variables(scenario: Scenario) -> dict[str, str]:
 
 
 def _without_secrets(data: dict[str, Json], scenario: Scenario) -> dict[str, Json]:
-    if not scenario.secrets:
-        return data
-    names = {unbind(secret): name for secret, name in secret_variables(scenario).items()}
-    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+    references = {
+        unbind(secret): unbind(late(f"env.{name}").text)
+        for secret, name in secret_variables(scenario).items()
+    }
 
     def replaced(text: str) -> str:
-        return pattern.sub(lambda match: f"${{{{ env.{names[match[0]]} }}}}", text)
+        return replace_all(text, references)
 
     return {name: map_text(value, replaced) for name, value in data.items()}
 

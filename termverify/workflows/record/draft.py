@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from termverify.checks.check import Check
 from termverify.checks.process import ExitCheck
-from termverify.scenario.variables import late, map_text, unbind
+from termverify.scenario.variables import late, map_text, replace_all, unbind
 from termverify.scenario.writing import append_step, to_yaml
 from termverify.transcript.observation import Exit, Json
 from termverify.workflows.record import passwords
@@ -102,12 +102,12 @@ class Draft:
 
     def _hidden(self, text: str) -> str:
         """Name the secrets in a text, for one may have been typed in the open as well."""
-        names = {value: _reference(name) for name, value in self.secrets.items()}
-        sought = [
-            value for value in names if len(value) >= _SHORTEST_SECRET_SOUGHT or value == text
-        ]
-        pattern = "|".join(map(re.escape, sorted(sought, key=len, reverse=True)))
-        return re.sub(pattern, lambda match: names[match[0]], text) if sought else text
+        references = {
+            value: _reference(name)
+            for name, value in self.secrets.items()
+            if len(value) >= _SHORTEST_SECRET_SOUGHT or value == text
+        }
+        return replace_all(text, references)
 
 
 def _reference(name: str) -> str:
