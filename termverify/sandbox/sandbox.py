@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from termverify.errors import RunError
 from termverify.launch import CONSTRAINT_ORDER, SETUP_FAILED, Launch
-from termverify.sandbox import receipts
+from termverify.sandbox import cores, receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
 from termverify.sandbox.environment import (
@@ -99,6 +99,7 @@ class Sandbox:
 
     def confine(self) -> None:
         """Call in the child, or the thread, that starts the program. If it raises, none may run."""
+        cores.release()
         self._confinement.enforce()
 
     def run_setup(self) -> None:

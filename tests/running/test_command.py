@@ -201,3 +201,46 @@ def test_every_program_may_use_every_core(tmp_path):
         steps: [expect: {{output: {{equals: "{cores}"}}, files: {{before: {{equals: "{cores}"}}}}}}]
         """
     passes(tmp_path, scenario, "--repeat", 3 * cores)
+
+
+@linux_only
+def test_an_application_and_a_jsonl_subject_may_use_every_core(tmp_path):
+    cores = len(os.sched_getaffinity(0))
+    write(
+        tmp_path / "app.py",
+        """
+        import os
+        from termverify import View
+
+        class Cores:
+            def __init__(self, ports): pass
+            def handle(self, sent): pass
+            def view(self): return View(state={"cores": len(os.sched_getaffinity(0))})
+        """,
+    )
+    seen = '{"state": {"cores": %s}, "events": [], "ui": {"regions": [], "cursor": CURSOR}}'
+    seen = seen.replace("CURSOR", '{"column": 0, "row": 0, "visible": true}')
+    ready = '{"protocol": "termverify.control/v1", "kind": "session.ready", "payload": PAYLOAD}'
+    ready = ready.replace("PAYLOAD", f'{{"observation": {seen}}}')
+    write(tmp_path / "peer.sh", f"read hello; printf '{ready}\\n' $(nproc); read more")
+    scenarios = f"""
+        adapter: direct
+        app: app:Cores
+        steps: [expect: {{state: {{cores: {cores}}}}}]
+        ---
+        adapter: jsonl
+        command: [sh, "${{{{ here }}}}/peer.sh"]
+        steps: [expect: {{state: {{cores: {cores}}}}}]
+        """
+    passes(tmp_path, scenarios, "--repeat", 2 * cores)
+
+
+def test_steps_name_a_pressed_key_as_written_unless_it_spells_a_secret(tmp_path):
+    scenario = """
+        command: cat
+        secrets: [qzxw]
+        steps: [press: j, expect: j, press: [q, z, x, w], press: Enter, expect: {exit: running}]
+        """
+    printed = passes(tmp_path, scenario, "-v").stdout
+    assert 'press "j"' in printed
+    assert not [key for key in "qzxw" if f'"{key}"' in printed]

@@ -13,6 +13,7 @@ from termverify.adapters.direct.snapshot import ContractError, event_of, observa
 from termverify.adapters.direct.surroundings import Surroundings
 from termverify.errors import InputError
 from termverify.launch import ConstraintName, Launch
+from termverify.sandbox import cores
 from termverify.sandbox.environment import scenario_variables
 from termverify.sandbox.locales import locale_problem
 from termverify.sandbox.workspace import Workspace
@@ -65,6 +66,7 @@ class DirectAdapter:
 
     def start(self, until: Until) -> Outcome:
         launch, root = self._launch, self._workspace.root
+        cores.release()
         if launch.setup:
             self._run_setup()
         variables = scenario_variables(launch)

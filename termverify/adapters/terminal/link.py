@@ -33,7 +33,8 @@ class Link:
         if self._write() or data:
             return True
         # A closed pty stays readable for ever, and must not make us spin.
-        time.sleep(min(seconds, 0.001) if self.pty.exit() is None else 0)
+        if self.pty.exit() is None and seconds:
+            time.sleep(min(seconds, 0.001))
         return False
 
     def send(self, data: bytes, deadline: float) -> int:

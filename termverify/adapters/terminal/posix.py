@@ -9,7 +9,6 @@ import struct
 import sys
 import termios
 
-from termverify.adapters.processes import cores
 from termverify.adapters.processes.tree import ProcessTree, signal_group_of
 from termverify.adapters.terminal.binding import LineMode
 from termverify.adapters.terminal.forking import Size, fork, take_utf8
@@ -61,7 +60,6 @@ class PosixPty:
             if stdin is not None:
                 os.close(stdin)
         os.set_blocking(self._master, False)
-        self._held.enter_context(cores.staying())
         if sys.platform == "linux" and self.tree.leader:
             with contextlib.suppress(OSError, AttributeError):
                 self._exit_notice = os.pidfd_open(self.tree.leader)

@@ -17,6 +17,7 @@ if sys.platform != "linux":
     raise ImportError("this module needs Linux")
 
 _SHORTEST_PAUSE = 0.00005
+_PAUSE_FOR_FIRST_OUTPUT = 0.003
 _PAUSE_FOR_OUTPUT = 0.0007
 _LONGEST_PAUSE = 0.005
 _RECHECK_SECONDS = 0.05
@@ -38,6 +39,7 @@ class Quiescence:
         """Set once the program is known to be ready for the next input."""
         self._after_escape = False
         self._reads_at_input = 0
+        self._pause_for_output = _PAUSE_FOR_FIRST_OUTPUT
         self._busy = BusyTally()
         self._doing_since = started
         self.saw_opaque_thread = False
@@ -53,6 +55,7 @@ class Quiescence:
     def input_sent(self, sent: Input, data: bytes) -> None:
         self._probe.input_sent()
         self._reads_at_input = self._link.reads
+        self._pause_for_output = _PAUSE_FOR_OUTPUT
         self._rest = self._latest_rest = self._cleared = None
         self._after_escape = sent == ESCAPE and data == b"\x1b"
         self._busy = BusyTally()
@@ -161,7 +164,7 @@ class Quiescence:
         while True:
             # Most reactions print something, which ends the pause. A look before would delay them.
             unheard = self._latest_rest is None and self._link.reads == self._reads_at_input
-            self._link.pump(max(pause, _PAUSE_FOR_OUTPUT) if unheard else pause)
+            self._link.pump(max(pause, self._pause_for_output) if unheard else pause)
             rest = self._probe.sample()
             if self._pty.exit() is not None:
                 return

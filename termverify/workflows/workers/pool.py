@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
-from termverify.adapters.processes import cores
 from termverify.errors import RunError
+from termverify.sandbox import cores
 from termverify.workflows.workers.worker import Job, Worker, answered, start
 
 _LOOK_EVERY = 1.0

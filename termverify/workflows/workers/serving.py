@@ -8,8 +8,8 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from termverify.adapters.processes.cores import own_core
 from termverify.errors import TermVerifyError
+from termverify.sandbox import cores
 from termverify.sandbox.removal import remove_tree
 from termverify.sandbox.workspace import temporary_parent
 
@@ -58,7 +58,8 @@ def _answer(jobs: int, results: int, scratch: str) -> None:
     with open(jobs, "rb") as incoming, open(results, "wb") as outgoing:
         while incoming.peek(1):
             function, arguments, core = pickle.load(incoming)
-            own_core.set(core)
+            if core is not None:
+                cores.keep_to(core)
             module, _, name = function.rpartition(".")
             try:
                 answer = getattr(import_module(module), name)(*arguments, scratch)
