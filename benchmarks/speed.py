@@ -42,7 +42,7 @@ def main():
     echo, many = Workload(workloads.echo()), Workload(workloads.short_scenarios(1000))
     bare = [BIN / "python", "-c", "pass"]
     start, python = medians([lambda: echo.timed(OURS), lambda: measure(bare, echo.folder)], 41)
-    two, one = medians([lambda: many.timed(OURS, 2), lambda: many.timed(OURS, 1)], 5)
+    two, one = medians([lambda: many.timed(OURS, 2), lambda: many.timed(OURS, 1)], 21)
     ratios = [
         ("100 short scenarios, to tui-test", short[OURS], short[TUI_TEST], 0.15),
         ("100 short scenarios, to pexpect", short[OURS], short[PEXPECT], 1),

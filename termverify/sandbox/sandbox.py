@@ -99,8 +99,8 @@ class Sandbox:
 
     def confine(self) -> None:
         """Call in the child, or the thread, that starts the program. If it raises, none may run."""
-        cores.release()
         self._confinement.enforce()
+        cores.release()
 
     def run_setup(self) -> None:
         """Run the `setup` lines in the root, or raise RunError at the first that fails."""

@@ -204,6 +204,21 @@ def test_every_program_may_use_every_core(tmp_path):
 
 
 @linux_only
+@pytest.mark.parametrize("policy", ["SCHED_OTHER", "SCHED_BATCH", "SCHED_IDLE"])
+def test_every_program_is_scheduled_as_the_runner_was(tmp_path, policy):
+    number = getattr(os, policy)
+    scenario = f"""
+        command: cut -d " " -f 41 /proc/self/stat
+        steps: [expect: {{output: {{equals: "{number}"}}}}]
+        """
+
+    def choose():
+        os.sched_setscheduler(0, number, os.sched_param(0))
+
+    passes(tmp_path, scenario, "--repeat", 4, preexec_fn=choose)
+
+
+@linux_only
 def test_an_application_and_a_jsonl_subject_may_use_every_core(tmp_path):
     cores = len(os.sched_getaffinity(0))
     write(
