@@ -210,9 +210,22 @@ def _unknown_key_hint(name: str, member: Node, parent: Node, against: Schema) ->
         return "inside { }, a comma ends the text: put the text in quotes"
     if name in ("sleep", "wait", "delay", "pause"):
         return "there are no sleeps: `expect` waits for what should happen"
-    if (
-        name in _options(definition("textTarget"))[-1]["properties"]
-        and "screen" in against["properties"]
-    ):
-        return f"name a target first, as in `screen: {{{name}: …}}`"
-    return suggestion(name, against["properties"])
+    return _nesting_hint(name, against) or suggestion(name, against["properties"])
+
+
+def _nesting_hint(name: str, against: Schema) -> str:
+    """Say where a key goes that is real, but stands too deep or not deep enough."""
+    in_step, in_expectation = (key in against["properties"] for key in ("expect", "screen"))
+    if name in _keys("textTarget") and (in_step or in_expectation):
+        check = f"screen: {{{name}: …}}"
+        example = f"expect: {{{check}}}" if in_step else check
+        return f"name a target first, as in `{example}`"
+    if name in _keys("expectation") and in_step:
+        return f"a check goes inside `expect`, as in `expect: {{{name}: …}}`"
+    if name in _keys("step") and in_expectation:
+        return f"{name} is a key of a step, so it goes outside `expect`"
+    return ""
+
+
+def _keys(name: str) -> set[str]:
+    return {key for option in _options(definition(name)) for key in option.get("properties", ())}

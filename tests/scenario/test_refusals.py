@@ -28,6 +28,9 @@ def problems(folder, text):
     [
         ("expcet: a", 3, "did you mean expect?"),
         ("sleep: 1", 3, "no sleeps"),
+        ("exit: 0", 3, "`expect: {exit: …}`"),
+        ("absent: a", 3, "`expect: {screen: {absent: …}}`"),
+        ("expect: {screen: a, timeout: 1s}", 23, "outside `expect`"),
         ("label: a", 3, "no action"),
         ("press: Escpe", 10, "did you mean Escape?"),
         ("press: Ctlr+c", 10, "did you mean Ctrl?"),
