@@ -92,6 +92,22 @@ def test_no_survivor_outlives_its_run(tmp_path):
     passes(tmp_path, scenario, "-j", "1")
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        # Daemons are listed from the oldest on, and a group is signalled from the newest on.
+        "(setsid sleep 300 >&4 &); for n in $(seq 50); do (setsid sleep 300 4>&- &); done",
+        "for n in $(seq 600); do sleep 300 4>&- & done; sleep 300 >&4 &",
+    ],
+    ids=["daemon", "child"],
+)
+def test_a_program_does_not_live_to_see_its_helper_killed(tmp_path, start):
+    """As tmux, which exits with 1 when its server is gone. The crowd gives it time to."""
+    lines = ["mkfifo f; exec 4<>f 3<f", start, "exec 4>&-; echo up; read line <&3; exit 7"]
+    scenario = {"shell": "\n".join(lines), "timeout": "1m", "steps": [{"expect": "up"}]}
+    passes(tmp_path, json.dumps(scenario), "--repeat", "15")
+
+
 def test_a_child_that_the_runner_inherited_is_left_alone(tmp_path):
     write(tmp_path / "case.yaml", "{command: echo one, steps: [expect: one]}")
     script = 'sleep 300 > /dev/null 2>&1 & echo $! > pid; exec "$@"'

@@ -1,6 +1,7 @@
 """The program of a run on Windows, and how it ended."""
 
 import _winapi
+import contextlib
 import sys
 
 from termverify.sandbox.job import KILLED, Job
@@ -10,7 +11,7 @@ from termverify.transcript.observation import Exit
 if sys.platform != "win32":
     raise ImportError("this is how Windows watches a process")
 
-_QUERY_LIMITED_INFORMATION = 0x1000
+_TERMINATE, _QUERY_LIMITED_INFORMATION = 0x1, 0x1000
 _FORCED = Finished(Exit("signal", "TERMINATED"), forced=True)
 
 
@@ -18,7 +19,7 @@ class Program:
     def __init__(self, pid: int, job: Job) -> None:
         """Whoever started `pid` must still hold it, or the number might be another's by now."""
         self.job = job
-        access = _winapi.SYNCHRONIZE | _QUERY_LIMITED_INFORMATION
+        access = _winapi.SYNCHRONIZE | _TERMINATE | _QUERY_LIMITED_INFORMATION
         self._handle = _winapi.OpenProcess(access, False, pid)
         self._exit: Exit | None = None
 
@@ -31,6 +32,9 @@ class Program:
     def end(self) -> Finished:
         """End the whole job."""
         before = self.exit()
+        # The program goes first, or it might exit at the death of a process that serves it.
+        with contextlib.suppress(OSError):
+            _winapi.TerminateProcess(self._handle, KILLED)
         self.job.end()
         after = self.exit()
         _winapi.CloseHandle(self._handle)

@@ -70,7 +70,8 @@ class ProcessTree:
         # Only our own unreaped children are signalled, as no other pid is safe from reuse.
         # Their children become ours in turn.
         while (roots := self.roots()) and time.monotonic() < deadline:
-            for pid in roots:
+            # The program goes first, or it might exit at the death of a daemon that serves it.
+            for pid in sorted(roots, key=lambda pid: pid != self.leader):
                 signal_group_of(pid, signal.SIGKILL)
             if not [pid for pid in roots if self._reap(pid)]:
                 time.sleep(pause)
@@ -99,6 +100,10 @@ def signal_group_of(child: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         session = os.getsid(child)
         if session != os.getsid(0) and session > 1 and (group := os.getpgid(child)) > 1:
+            if number == signal.SIGKILL:
+                # A group dies one by one, and the child must not react to the others' deaths.
+                with contextlib.suppress(PermissionError):
+                    os.kill(child, number)
             os.killpg(group, number)
         else:
             os.kill(child, number)
