@@ -92,19 +92,20 @@ def test_no_survivor_outlives_its_run(tmp_path):
     passes(tmp_path, scenario, "-j", "1")
 
 
+# Daemons are listed from the oldest on, and a group is signalled from the newest on.
+DAEMONS = "(setsid sleep 300 >&4 &); for n in $(seq 50); do (setsid sleep 300 4>&- &); done"
+CHILDREN = "for n in $(seq 600); do sleep 300 4>&- & done; sleep 300 >&4 &"
+
+
 @pytest.mark.parametrize(
-    "start",
-    [
-        # Daemons are listed from the oldest on, and a group is signalled from the newest on.
-        "(setsid sleep 300 >&4 &); for n in $(seq 50); do (setsid sleep 300 4>&- &); done",
-        "for n in $(seq 600); do sleep 300 4>&- & done; sleep 300 >&4 &",
-    ],
-    ids=["daemon", "child"],
+    ("start", "ending"),
+    [(DAEMONS, []), (CHILDREN, []), (CHILDREN, [{"stop": True}])],
+    ids=["daemon", "child", "child-at-stop"],
 )
-def test_a_program_does_not_live_to_see_its_helper_killed(tmp_path, start):
+def test_a_program_does_not_live_to_see_its_helper_killed(tmp_path, start, ending):
     """As tmux, which exits with 1 when its server is gone. The crowd gives it time to."""
     lines = ["mkfifo f; exec 4<>f 3<f", start, "exec 4>&-; echo up; read line <&3; exit 7"]
-    scenario = {"shell": "\n".join(lines), "timeout": "1m", "steps": [{"expect": "up"}]}
+    scenario = {"shell": "\n".join(lines), "timeout": "1m", "steps": [{"expect": "up"}, *ending]}
     passes(tmp_path, json.dumps(scenario), "--repeat", "15")
 
 

@@ -96,17 +96,21 @@ class ProcessTree:
 
 
 def signal_group_of(child: int, number: int) -> None:
-    """Signal an unreaped child of ours, with its group if that lies in a session of the run."""
+    """Signal an unreaped child of ours, with its group if that lies in a session of the run.
+
+    Those that are stopped are continued, so that the signal reaches them.
+    """
     with contextlib.suppress(ProcessLookupError, PermissionError):
         session = os.getsid(child)
         if session != os.getsid(0) and session > 1 and (group := os.getpgid(child)) > 1:
-            if number == signal.SIGKILL:
-                # A group dies one by one, and the child must not react to the others' deaths.
-                with contextlib.suppress(PermissionError):
-                    os.kill(child, number)
+            # A group is signalled one by one, and the child must not react to an earlier death.
+            with contextlib.suppress(PermissionError):
+                os.kill(child, signal.SIGKILL if number == signal.SIGKILL else signal.SIGSTOP)
             os.killpg(group, number)
+            os.killpg(group, signal.SIGCONT)
         else:
             os.kill(child, number)
+            os.kill(child, signal.SIGCONT)
 
 
 def _exit_of(status: int) -> Exit:

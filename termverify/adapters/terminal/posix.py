@@ -117,7 +117,6 @@ class PosixPty:
             return False
         if self.tree.leader and self.exit() is None:
             signal_group_of(self.tree.leader, _STOP_SIGNALS[attempt])
-            signal_group_of(self.tree.leader, signal.SIGCONT)
         return True
 
     def line_mode(self) -> LineMode | None:
