@@ -26,6 +26,7 @@ def scenario(*steps, **keys):
 
 def one(folder, *steps, **keys):
     done = run_yaml(folder, scenario(*steps, **keys), "--transcripts", "kept")
+    assert done.results, (done.returncode, done.stdout, done.stderr)
     (done.result,) = done.results
     (transcript,) = (folder / "kept").rglob("*.jsonl")
     done.records = [json.loads(line) for line in transcript.read_bytes().splitlines()]
