@@ -48,11 +48,11 @@ def run_scenarios(
     `matching`, `transcripts` and `update` are `-k`, `--transcripts` and `--update`.
     Raises InvalidFileError before anything runs, and TermVerifyError if nothing is selected.
     """
+    from termverify.runner.options import Options
+    from termverify.runner.selection import Selection
+    from termverify.runner.suite import Manner, SuiteRun
+    from termverify.runner.workers.pool import Pool
     from termverify.scenario.loading import load
-    from termverify.workflows.options import Options
-    from termverify.workflows.selection import Selection
-    from termverify.workflows.suite import Manner, SuiteRun
-    from termverify.workflows.workers.pool import Pool
 
     scenarios = Selection([matching]).of(load([os.fspath(path)]))
     folder = os.fspath(transcripts) if transcripts else None
@@ -84,6 +84,6 @@ def compare_transcripts(
 
 def judge_transcript(transcript: Path, scenario: Path) -> Result:
     """Return the verdict on a stored transcript, without running anything."""
-    from termverify.workflows.rejudging import rejudge
+    from termverify.replay.rejudging import rejudge
 
     return rejudge(os.fspath(transcript), os.fspath(scenario))

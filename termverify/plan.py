@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from termverify.checks.capture import CaptureCheck
-from termverify.checks.check import Check
+from termverify.checks.check import Check, Needs
 from termverify.checks.matching import occurrences
 from termverify.errors import InputError
 from termverify.scenario.model import Expected, Pointing, Step
@@ -16,24 +16,7 @@ from termverify.transcript.observation import Frame, Observation
 _UNSETTLED = ("idle", "busy", "deadline")
 
 
-class Detail(NamedTuple):
-    """What an observation holds beyond the plain screen."""
-
-    output: bool = False
-    styles: bool = False
-    files: tuple[str, ...] = ()
-
-    def including(self, checks: Sequence[Check]) -> "Detail":
-        output, styles, files = self
-        for check in checks:
-            needs = check.needs()
-            output, styles = output or needs.output, styles or needs.styles
-            if needs.file is not None and needs.file not in files:
-                files += (needs.file,)
-        return self if (output, styles, files) == self else Detail(output, styles, files)
-
-
-_PLAIN = Detail()
+_PLAIN = Needs()
 
 
 class Epoch(NamedTuple):
@@ -44,7 +27,7 @@ class Epoch(NamedTuple):
     opens_step: bool = False
     """Its input is the first of its step."""
     timeout: float = 0.0
-    detail: Detail = _PLAIN
+    detail: Needs = _PLAIN
     next_input: Input | None = None
 
     @property
@@ -87,7 +70,7 @@ def _completed_backwards(epochs: list[Epoch], timeout: float) -> Iterator[Epoch]
         detail = until_next_input
         if for_hindsight != _PLAIN:
             files = tuple(dict.fromkeys(detail.files + for_hindsight.files))
-            detail = Detail(detail.output, detail.styles or for_hindsight.styles, files)
+            detail = detail._replace(styles=detail.styles or for_hindsight.styles, files=files)
         coming = following.input if following.sends else None
         yield Epoch(
             *epoch[:4],

@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("termverify") or config.getini("termverify_paths"):
-        from termverify.workflows.pytest_items import Scenarios
+        from termverify.runner.pytest_items import Scenarios
 
         config.pluginmanager.register(Scenarios(config), "termverify-scenarios")
     elif config.getoption("termverify_update"):

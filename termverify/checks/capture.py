@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from termverify.checks import patterns
-from termverify.checks.check import Mismatch, Needs
+from termverify.checks.check import Explanation, Needs
 from termverify.checks.matching import normalized, screen_views
 from termverify.transcript.inputs import quote
 from termverify.transcript.observation import Observation
@@ -30,8 +30,8 @@ class CaptureCheck(NamedTuple):
                     return str(text)
         return ""
 
-    def explain(self, seen: Observation) -> Mismatch:
-        return Mismatch("matches nothing on the screen", self.describe())
+    def explain(self, seen: Observation) -> Explanation:
+        return Explanation("matches nothing on the screen", self.describe())
 
     def describe(self) -> str:
         return f"capture {self.name} from {quote(self.pattern)}"

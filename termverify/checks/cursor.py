@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from termverify.checks.check import Mismatch, Needs
+from termverify.checks.check import Explanation, Needs
 from termverify.transcript.observation import Observation
 
 
@@ -26,8 +26,8 @@ class CursorCheck(NamedTuple):
             and self.visible in (None, actual.visible)
         )
 
-    def explain(self, seen: Observation) -> Mismatch:
-        return Mismatch(_as_seen(seen).describe(), self.describe())
+    def explain(self, seen: Observation) -> Explanation:
+        return Explanation(_as_seen(seen).describe(), self.describe())
 
     def describe(self) -> str:
         place = [f"row {self.row}"] * bool(self.row) + [f"column {self.column}"] * bool(self.column)

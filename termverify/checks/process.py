@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from termverify.checks.check import Check, Mismatch, Needs
+from termverify.checks.check import Check, Explanation, Needs
 from termverify.transcript.observation import Exit, Observation
 
 
@@ -17,8 +17,8 @@ class ExitCheck(NamedTuple):
     def holds(self, seen: Observation) -> bool:
         return seen.exit == self._exit()
 
-    def explain(self, seen: Observation) -> Mismatch:
-        return Mismatch(_state(seen), self.describe())
+    def explain(self, seen: Observation) -> Explanation:
+        return Explanation(_state(seen), self.describe())
 
     def describe(self) -> str:
         return str(self._exit() or "the program still runs")
@@ -37,8 +37,8 @@ class ExitChoiceCheck(NamedTuple):
     def holds(self, seen: Observation) -> bool:
         return seen.exit.value in self.codes if seen.exit else self.may_run
 
-    def explain(self, seen: Observation) -> Mismatch:
-        return Mismatch(_state(seen), self.describe())
+    def explain(self, seen: Observation) -> Explanation:
+        return Explanation(_state(seen), self.describe())
 
     def describe(self) -> str:
         ends = [f"exit code {code}" for code in self.codes]
@@ -63,8 +63,8 @@ class ResponsiveCheck(NamedTuple):
     def holds(self, seen: Observation) -> bool:
         return not seen.stalled
 
-    def explain(self, seen: Observation) -> Mismatch:
-        return Mismatch("the program has stopped reading its input")
+    def explain(self, seen: Observation) -> Explanation:
+        return Explanation("the program has stopped reading its input")
 
     def describe(self) -> str:
         return "the program waits for input, or has exited"
@@ -80,12 +80,14 @@ class TerminalCheck(NamedTuple):
     def holds(self, seen: Observation) -> bool:
         return seen.terminal is not None and getattr(seen.terminal, self.mode) == self.on
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         if seen.terminal is None:
-            return Mismatch("the terminal's state is known only once the program has exited")
+            return Explanation("the terminal's state is known only once the program has exited")
         if getattr(seen.terminal, self.mode) is None:
-            return Mismatch("this system does not tell a terminal's modes after the program's exit")
-        return Mismatch(self._replace(on=not self.on).describe())
+            return Explanation(
+                "this system does not tell a terminal's modes after the program's exit"
+            )
+        return Explanation(self._replace(on=not self.on).describe())
 
     def describe(self) -> str:
         where = "in raw mode" if self.mode == "raw" else "on the alternate screen"

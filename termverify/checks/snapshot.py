@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from termverify.checks import explaining
-from termverify.checks.check import NO_SCREEN, Mismatch, Needs
+from termverify.checks.check import NO_SCREEN, Explanation, Needs
 from termverify.checks.matching import normalized, without_blank_tail
 from termverify.checks.patterns import mask_text
 from termverify.checks.styles import style_words
@@ -37,14 +37,14 @@ class SnapshotCheck(NamedTuple):
         # A mask may be newer than the snapshot.
         return shown == stored or shown == _tidy(mask_text(stored, self.masks))
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         if seen.frame is None:
             return NO_SCREEN
         stored = _tidy(self.stored or "").rstrip("\n")
         shown = self.render(seen.frame).rstrip("\n")
         problem = "does not exist" if self.stored is None else "differs from the screen"
         detail = explaining.diff(stored, shown, (self.path, "the screen"))
-        return Mismatch(f"the snapshot {problem}; --update writes it", detail=detail)
+        return Explanation(f"the snapshot {problem}; --update writes it", detail=detail)
 
     def describe(self) -> str:
         return f"the screen equals the snapshot {quote(self.name)}"

@@ -4,7 +4,7 @@ import json
 from typing import Literal, NamedTuple
 
 from termverify.checks import explaining
-from termverify.checks.check import Mismatch, Needs
+from termverify.checks.check import Explanation, Needs
 from termverify.transcript.observation import Json, Observation
 
 _MISSING = object()
@@ -20,11 +20,11 @@ class StateCheck(NamedTuple):
     def holds(self, seen: Observation) -> bool:
         return same_json(_look_up(seen.state, self.path), self.value)
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         actual = _look_up(seen.state, self.path)
         if actual is _MISSING:
-            return Mismatch(f"the state has no {self.path}", self.describe(), _shown(seen.state))
-        return Mismatch(f"{self.path} is {_shown(actual)}", self.describe())
+            return Explanation(f"the state has no {self.path}", self.describe(), _shown(seen.state))
+        return Explanation(f"{self.path} is {_shown(actual)}", self.describe())
 
     def describe(self) -> str:
         return f"{self.path} is {_dumped(self.value)}"
@@ -49,9 +49,9 @@ class EventsCheck(NamedTuple):
             for wanted in self.events
         )
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         actual = _shown([event._asdict() for event in seen.events])
-        return Mismatch("not among the events of the last input", self.describe(), actual)
+        return Explanation("not among the events of the last input", self.describe(), actual)
 
     def describe(self) -> str:
         return f"the events include {_dumped(self.events)}"
@@ -67,8 +67,10 @@ class UiCheck(NamedTuple):
     def holds(self, seen: Observation) -> bool:
         return bool(getattr(seen, self.part) == self.value)
 
-    def explain(self, seen: Observation) -> Mismatch:
-        return Mismatch(self._replace(value=getattr(seen, self.part)).describe(), self.describe())
+    def explain(self, seen: Observation) -> Explanation:
+        return Explanation(
+            self._replace(value=getattr(seen, self.part)).describe(), self.describe()
+        )
 
     def describe(self) -> str:
         return f"the {self.part} is {_dumped(self.value)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from termverify.checks import explaining
-from termverify.checks.check import NO_SCREEN, Mismatch, Needs
+from termverify.checks.check import NO_SCREEN, Explanation, Needs
 from termverify.checks.matching import occurrences
 from termverify.screen.palette import COLOR_NAMES
 from termverify.transcript.inputs import quote
@@ -31,19 +31,19 @@ class StyleCheck(NamedTuple):
             for place in occurrences(seen.frame, self.text)
         )
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         if seen.frame is None:
             return NO_SCREEN
         if seen.frame.spans is None:
-            return Mismatch("styles were not recorded")
+            return Explanation("styles were not recorded")
         for place in occurrences(seen.frame, self.text):
             actual = " / ".join(
                 dict.fromkeys(map(style_words, self._departures(seen.frame, place)))
             )
             message = f"{quote(self.text)} at row {place[0][0] + 1} is {actual}"
-            return Mismatch(message, self.describe())
+            return Explanation(message, self.describe())
         near = explaining.closest(self.text, "\n".join(seen.frame.lines), "row")
-        return Mismatch(f"{quote(self.text)} is not on the screen{near}", self.describe())
+        return Explanation(f"{quote(self.text)} is not on the screen{near}", self.describe())
 
     def describe(self) -> str:
         return f"{quote(self.text)} is " + ", ".join(map(_words, self.style.items()))

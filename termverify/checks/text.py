@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from termverify.checks import explaining, patterns
-from termverify.checks.check import NO_SCREEN, Mismatch, Needs
+from termverify.checks.check import NO_SCREEN, Explanation, Needs
 from termverify.checks.matching import found_in_rows, normalized, screen_views, without_blank_tail
 from termverify.transcript.inputs import quote
 from termverify.transcript.observation import Excerpt, Observation
@@ -25,12 +25,12 @@ class TextCheck(NamedTuple):
         return Needs(
             settled=self.matcher == "absent" or claims_nothing,
             output=self.target == "output",
-            file=self.path,
+            files=() if self.path is None else (self.path,),
         )
 
     def holds(self, seen: Observation) -> bool:
         held = self._held_in(seen)
-        if isinstance(held, Mismatch):
+        if isinstance(held, Explanation):
             return False
         wanted = normalized(self.text)
         if self.matcher == "equals":
@@ -43,17 +43,19 @@ class TextCheck(NamedTuple):
         )
         return found if self.matcher == "contains" else not (found or held.cut)
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         held = self._held_in(seen)
-        if isinstance(held, Mismatch):
+        if isinstance(held, Explanation):
             return held
         actual = "" if self.target == "screen" else explaining.tail(held.text)
         if self.matcher == "equals" and not held.cut:
             wanted, text = self._whole(normalized(self.text)), without_blank_tail(held.text)
             if "\n" in wanted + text:
-                return Mismatch(f"{self._name()} differs", detail=explaining.diff(wanted, text))
-            return Mismatch(f"{self._name()} differs", quote(wanted), quote(explaining.tail(text)))
-        return Mismatch(self._complaint(held), self.describe(), actual)
+                return Explanation(f"{self._name()} differs", detail=explaining.diff(wanted, text))
+            return Explanation(
+                f"{self._name()} differs", quote(wanted), quote(explaining.tail(text))
+            )
+        return Explanation(self._complaint(held), self.describe(), actual)
 
     def describe(self) -> str:
         verb = "does not contain" if self.matcher == "absent" else self.matcher
@@ -83,15 +85,15 @@ class TextCheck(NamedTuple):
             wanted = "\n".join(line.rstrip(" ") for line in wanted.split("\n"))
         return without_blank_tail(wanted)
 
-    def _held_in(self, seen: Observation) -> Excerpt | Mismatch:
+    def _held_in(self, seen: Observation) -> Excerpt | Explanation:
         held = self._raw(seen)
-        return held if isinstance(held, Mismatch) else Excerpt(normalized(held.text), held.cut)
+        return held if isinstance(held, Explanation) else Excerpt(normalized(held.text), held.cut)
 
-    def _raw(self, seen: Observation) -> Excerpt | Mismatch:
+    def _raw(self, seen: Observation) -> Excerpt | Explanation:
         if self.target == "title":
             return Excerpt(seen.title)
         if self.target == "output":
-            return seen.output or Mismatch("the output was not recorded")
+            return seen.output or Explanation("the output was not recorded")
         if self.path is not None:
             return _content(self.path, seen)
         if seen.frame is None:
@@ -100,7 +102,7 @@ class TextCheck(NamedTuple):
         if self.target == "screen":
             return Excerpt("\n".join(lines))
         if abs(self.row) > len(lines):
-            return Mismatch(f"there is no row {self.row}: the screen has {len(lines)} rows")
+            return Explanation(f"there is no row {self.row}: the screen has {len(lines)} rows")
         return Excerpt(lines[self.row - 1 if self.row > 0 else self.row])
 
 
@@ -109,23 +111,23 @@ class ExistsCheck(NamedTuple):
     exists: bool
 
     def needs(self) -> Needs:
-        return Needs(settled=not self.exists, file=self.path)
+        return Needs(settled=not self.exists, files=(self.path,))
 
     def holds(self, seen: Observation) -> bool:
         file = (seen.files or {}).get(self.path)
         return file is not None and file.exists == self.exists
 
-    def explain(self, seen: Observation) -> Mismatch:
+    def explain(self, seen: Observation) -> Explanation:
         if self.path not in (seen.files or {}):
-            return Mismatch(f"{self.path} was not recorded")
-        return Mismatch(self._replace(exists=not self.exists).describe())
+            return Explanation(f"{self.path} was not recorded")
+        return Explanation(self._replace(exists=not self.exists).describe())
 
     def describe(self) -> str:
         return f"{self.path} {'exists' if self.exists else 'does not exist'}"
 
 
-def _content(path: str, seen: Observation) -> Excerpt | Mismatch:
+def _content(path: str, seen: Observation) -> Excerpt | Explanation:
     file = (seen.files or {}).get(path)
     if file is None or not file.exists:
         return ExistsCheck(path, exists=True).explain(seen)
-    return file.content or Mismatch(f"{path} is not a file that can be read")
+    return file.content or Explanation(f"{path} is not a file that can be read")

@@ -11,8 +11,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.plan import compile_steps
+    from termverify.runner.selection import Selection
     from termverify.scenario.loading import load
-    from termverify.workflows.selection import Selection
 
     scenarios = Selection().of(load(arguments.paths))
     epochs = sum(len(compile_steps(each.steps, each.launch.timeout)) for each in scenarios)

@@ -25,14 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.cli.concluding import conclude
+    from termverify.replay.against import split_command
     from termverify.report.console import Console
-    from termverify.workflows.against import split_command
-    from termverify.workflows.interrupts import interrupt_once
-    from termverify.workflows.options import Against, Options
-    from termverify.workflows.selection import Selection
-    from termverify.workflows.shared_loading import load_with
-    from termverify.workflows.suite import Manner, SuiteRun
-    from termverify.workflows.workers.pool import Pool
+    from termverify.runner.interrupts import interrupt_once
+    from termverify.runner.options import Against, Options
+    from termverify.runner.selection import Selection
+    from termverify.runner.shared_loading import load_with
+    from termverify.runner.suite import Manner, SuiteRun
+    from termverify.runner.workers.pool import Pool
 
     against = Against(arguments.against, split_command(arguments.against), arguments.policy)
     options = Options(arguments.timeout, arguments.ready, against=against)
@@ -40,5 +40,7 @@ def main(arguments: argparse.Namespace) -> int:
     with Pool(arguments.jobs, may_fork=True) as pool:
         scenarios = Selection(arguments.texts, arguments.tags).of(load_with(pool, arguments.paths))
         console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
-        suite = SuiteRun(scenarios, options, Manner()).run(pool, console.add)
+        suite = SuiteRun(scenarios, options, Manner()).run(
+            pool, console.add, "termverify.replay.against.execute"
+        )
     return conclude(suite, console, arguments)

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     import shutil
 
-    from termverify.workflows.doctor import describe, examine
+    from termverify.runner.doctor import describe, examine
 
     # In a pipe each finding stays on one line, for grep.
     columns = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else sys.maxsize

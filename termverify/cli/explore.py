@@ -6,8 +6,8 @@ from termverify.cli import arguments as shared
 from termverify.cli.concluding import conclude
 from termverify.errors import UsageError
 from termverify.report.formats import check_templates, show_steps
-from termverify.workflows.interrupts import interrupt_once
-from termverify.workflows.workers.pool import Pool
+from termverify.runner.interrupts import interrupt_once
+from termverify.runner.workers.pool import Pool
 
 EXAMPLES = (
     "termverify explore specs/editor.yaml",
@@ -41,10 +41,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from termverify.explore.campaign import DEFAULT_SEEDS, Budget, explore
     from termverify.report.console import Console
+    from termverify.runner.selection import Selection
     from termverify.scenario.loading import load
-    from termverify.workflows.explore.campaign import DEFAULT_SEEDS, Budget, explore
-    from termverify.workflows.selection import Selection
 
     check_templates(arguments.templates)
     interrupt_once()

@@ -12,8 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.report.escape import one_line
-    from termverify.workflows.options import shell_word
-    from termverify.workflows.starter import write_starter
+    from termverify.runner.options import shell_word
+    from termverify.runner.starter import write_starter
 
     folder = os.path.normpath(arguments.folder)
     for path, written in write_starter(folder):

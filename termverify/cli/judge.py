@@ -13,9 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.cli.concluding import conclude
+    from termverify.replay.rejudging import rejudge
     from termverify.report.console import Console
     from termverify.verdict.results import Suite
-    from termverify.workflows.rejudging import rejudge
 
     result = rejudge(arguments.transcript, arguments.scenario, arguments.texts)
     console = Console(sys.stdout, total=1, templates=arguments.templates)

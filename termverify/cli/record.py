@@ -29,6 +29,6 @@ def main(arguments: argparse.Namespace) -> int:
         raise UsageError(
             "record needs a POSIX terminal; record under WSL, or start from `termverify init`"
         )
-    from termverify.workflows.record.recorder import record
+    from termverify.record.recorder import record
 
     return record(arguments.output, arguments.command, arguments.copy, arguments.force)

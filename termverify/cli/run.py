@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from termverify.cli import arguments as shared
 from termverify.cli.concluding import conclude
 from termverify.report.formats import check_templates, show_steps
-from termverify.workflows.interrupts import interrupt_once
-from termverify.workflows.workers.pool import Pool
+from termverify.runner.interrupts import interrupt_once
+from termverify.runner.workers.pool import Pool
 
 if TYPE_CHECKING:
     from termverify.scenario.shelf import Shelf
@@ -55,10 +55,10 @@ def _run(arguments: argparse.Namespace) -> int:
         # The worker's imports then overlap ours.
         pool.warm_up()
         from termverify.report.console import Console
-        from termverify.workflows import last_failed, snapshots
-        from termverify.workflows.options import Options
-        from termverify.workflows.shared_loading import load_with
-        from termverify.workflows.suite import Manner, SuiteRun
+        from termverify.runner import last_failed, snapshots
+        from termverify.runner.options import Options
+        from termverify.runner.shared_loading import load_with
+        from termverify.runner.suite import Manner, SuiteRun
 
         loaded = load_with(pool, arguments.paths)
         scenarios, notes = _chosen(loaded, arguments)
@@ -89,8 +89,8 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _chosen(loaded: "Shelf", arguments: argparse.Namespace) -> "tuple[Shelf, list[str]]":
-    from termverify.workflows import last_failed
-    from termverify.workflows.selection import Selection, shard
+    from termverify.runner import last_failed
+    from termverify.runner.selection import Selection, shard
 
     scenarios = Selection(arguments.texts, arguments.tags).of(loaded)
     notes = []

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _size(text: str) -> tuple[int, int]:
-    from termverify.workflows.playback import SIZE_RULE, parse_size
+    from termverify.replay.playback import SIZE_RULE, parse_size
 
     size = parse_size(text)
     if not size:
@@ -31,7 +31,7 @@ def _size(text: str) -> tuple[int, int]:
 def main(arguments: argparse.Namespace) -> int:
     import json
 
-    from termverify.workflows.playback import play
+    from termverify.replay.playback import play
 
     terminal = play(arguments.file, arguments.size)
     lines, cursor = terminal.frame().lines, terminal.cursor()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from termverify.errors import TermVerifyError
 from termverify.report.console import print_error
 from termverify.report.escape import one_line
-from termverify.workflows.watching import Watcher
+from termverify.runner.watching import Watcher
 
 _MOST_NAMED = 3
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 from termverify.errors import InputError, RunError
 from termverify.launch import Launch
-from termverify.sandbox import faketime
 from termverify.sandbox.offer import Offer
 from termverify.sandbox.workspace import Workspace
 from termverify.storage import write_atomically
+from termverify.system.linux import faketime
 from termverify.transcript.model import Diagnostic
 
 _ANNOUNCEMENT = "TERMVERIFY_CLOCK_INITIAL_MS"

@@ -5,10 +5,10 @@ import os
 
 from termverify.errors import RunError
 from termverify.launch import Launch
-from termverify.sandbox import kernel, landlock, seccomp
-from termverify.sandbox.libc import renounce_privileges
 from termverify.sandbox.offer import Offer
 from termverify.sandbox.workspace import Workspace
+from termverify.system.linux import kernel, landlock, seccomp
+from termverify.system.linux.libc import renounce_privileges
 
 # A pty that the program makes later has no name yet, so all of /dev/pts has to be open.
 # POSIX semaphores, and so Python's multiprocessing, are files in /dev/shm.

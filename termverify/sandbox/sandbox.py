@@ -49,7 +49,7 @@ class Sandbox:
             self.environment["LD_PRELOAD"] = f"{preloaded}:{self.environment['LD_PRELOAD']}"
         self.environment.update(own)
         if sys.platform == "win32":
-            from termverify.sandbox.job import Job
+            from termverify.system.windows.job import Job
 
             self.job = Job()
             """Holds every process of the run, those of `setup` too."""
@@ -77,7 +77,7 @@ class Sandbox:
 
     def command_line(self) -> str:
         """Return `command` as the one line that Windows takes."""
-        from termverify.sandbox.command_line import program_line, shell_line
+        from termverify.system.windows.command_line import program_line, shell_line
 
         words = self.command()
         if self._launch.shell is not None:

@@ -57,14 +57,14 @@ def _start(command: Sequence[str], output: int, setting: Setting) -> "subprocess
     options: dict[str, Any] = {"cwd": setting.root, "env": setting.environment}
     options |= {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
     if sys.platform == "win32":
-        from termverify.sandbox.command_line import shell_line
+        from termverify.system.windows.command_line import shell_line
 
         shell, line = command
         process: subprocess.Popen[bytes] = setting.job.start(
             shell_line(line, shell), subprocess.CREATE_NO_WINDOW, **options
         )
         return process
-    from termverify.sandbox.signals import ignored_signals, restore_default_signals
+    from termverify.system.posix.signals import ignored_signals, restore_default_signals
 
     def prepare() -> None:
         restore_default_signals(ignored_signals())

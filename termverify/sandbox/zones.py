@@ -4,7 +4,7 @@ import os
 import sys
 from functools import cache
 
-from termverify.sandbox.libc import is_glibc
+from termverify.system.linux.libc import is_glibc
 
 HOST_ZONES = "/usr/share/zoneinfo"
 

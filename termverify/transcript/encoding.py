@@ -7,9 +7,9 @@ from termverify.launch import CONSTRAINT_ORDER
 from termverify.transcript.config import to_config
 from termverify.transcript.inputs import Advance
 from termverify.transcript.model import (
+    Aborted,
     End,
     Exchange,
-    Failed,
     Finished,
     Receipt,
     Subject,
@@ -115,6 +115,6 @@ def _epoch(exchange: Exchange) -> Iterator[Entry]:
 def _end(end: End) -> Entry:
     if isinstance(end, Finished):
         return "run.finished", present({"exit": end.exit._asdict(), "x-forced": end.forced or None})
-    if isinstance(end, Failed):
+    if isinstance(end, Aborted):
         return "run.failed", {"error": members_of(end)}
     return "run.unsupported", end._asdict()

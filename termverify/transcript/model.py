@@ -55,7 +55,7 @@ OWN_FAULTS: dict[str, Literal["error", "unsupported", "failed"]] = {
 """The codes for which the scenario or the machine is to blame, with the status that each gives."""
 
 
-class Failed(NamedTuple):
+class Aborted(NamedTuple):
     code: str
     message: str
     details: Json = None
@@ -71,7 +71,7 @@ class Unsupported(NamedTuple):
     message: str
 
 
-End = Finished | Failed | Unsupported
+End = Finished | Aborted | Unsupported
 
 
 class Subject(NamedTuple):

@@ -5,7 +5,7 @@ import string
 from termverify.transcript import inputs
 from termverify.transcript.inputs import MODIFIERS, NAMED_KEYS, Input
 from termverify.transcript.jsonlines import FormatError, revived
-from termverify.transcript.model import Diagnostic, Failed
+from termverify.transcript.model import Aborted, Diagnostic
 from termverify.transcript.observation import (
     Cursor,
     Event,
@@ -206,5 +206,5 @@ def to_diagnostic(members: Payload) -> Diagnostic:
     return Diagnostic(members["code"], members["message"], revived(members.get("details")))
 
 
-def to_failure(payload: Payload) -> Failed:
-    return Failed(*to_diagnostic(payload["error"]))
+def to_failure(payload: Payload) -> Aborted:
+    return Aborted(*to_diagnostic(payload["error"]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from termverify.transcript.model import Diagnostic, End, Failed, Receipt, Transcript, Unsupported
+from termverify.transcript.model import Aborted, Diagnostic, End, Receipt, Transcript, Unsupported
 from termverify.transcript.observation import Event, Frame, Json, Observation, Span
 
 
@@ -106,8 +106,8 @@ class Rewriter(NamedTuple):
         )
 
     def _end(self, end: End) -> End:
-        if isinstance(end, Failed):
-            return Failed(*self.diagnostic(Diagnostic(*end)))
+        if isinstance(end, Aborted):
+            return Aborted(*self.diagnostic(Diagnostic(*end)))
         if isinstance(end, Unsupported):
             return end._replace(message=self.text(end.message))
         return end

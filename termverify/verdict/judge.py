@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from termverify.checks import patterns
-from termverify.checks.check import Mismatch
+from termverify.checks.check import Explanation
 from termverify.checks.process import expects_exit
 from termverify.checks.snapshot import SnapshotCheck
 from termverify.errors import Source
@@ -14,8 +14,8 @@ from termverify.scenario.model import Expected, Pointing, Scenario
 from termverify.transcript import inputs
 from termverify.transcript.model import (
     OWN_FAULTS,
+    Aborted,
     Exchange,
-    Failed,
     Finished,
     Transcript,
     Unsupported,
@@ -36,7 +36,7 @@ _EXITS_ON_REQUEST = (
 )
 
 
-class Hearing(NamedTuple):
+class JudgeContext(NamedTuple):
     """What a judgement is told beyond the plan and the transcript."""
 
     variables: Mapping[str, str]
@@ -44,18 +44,18 @@ class Hearing(NamedTuple):
     keep_steps: bool = False
 
 
-def judge(scenario: Scenario, plan: Plan, transcript: Transcript, hearing: Hearing) -> Result:
+def judge(scenario: Scenario, plan: Plan, transcript: Transcript, context: JudgeContext) -> Result:
     """Secrets are still in the result: `secrecy.hidden_result` is the last thing done to it."""
-    return _Judge(scenario, transcript, hearing).result(plan)
+    return _Judge(scenario, transcript, context).result(plan)
 
 
 class _Judge:
-    def __init__(self, scenario: Scenario, transcript: Transcript, hearing: Hearing) -> None:
+    def __init__(self, scenario: Scenario, transcript: Transcript, context: JudgeContext) -> None:
         self._scenario = scenario
         self._transcript = transcript
-        self._hearing = hearing
+        self._context = context
         self._redactor = Redactor(scenario.secrets, {})
-        self._progress = Progress(hearing.variables)
+        self._progress = Progress(context.variables)
         self._hindsight = Hindsight()
         self._steps: list[StepResult] = []
         self._warnings: list[Notice] = []
@@ -69,7 +69,7 @@ class _Judge:
         status: Status = "failed" if failures else "passed"
         if isinstance(end, Unsupported):
             status = "unsupported"
-        elif isinstance(end, Failed):
+        elif isinstance(end, Aborted):
             status = OWN_FAULTS.get(end.code, "failed")
         return Result(
             scenario.name,
@@ -81,7 +81,7 @@ class _Judge:
             warnings=tuple(dict.fromkeys(self._warnings)),
             receipts=self._transcript.receipts,
             steps=tuple(self._steps),
-            yaml=scenario.text if self._hearing.keep_steps else "",
+            yaml=scenario.text if self._context.keep_steps else "",
         )
 
     def _walk(self, plan: Plan) -> list[Failure]:
@@ -91,13 +91,13 @@ class _Judge:
             exchange = exchanges[index] if index < len(exchanges) else None
             is_last = index >= len(exchanges) - 1
             failures = self._judge_epoch(epoch, exchange, is_last)
-            if self._hearing.keep_steps and (exchange or self._seen):
+            if self._context.keep_steps and (exchange or self._seen):
                 self._steps.append(self._step_result(epoch, held=not failures))
             if failures:
                 return failures
         if len(exchanges) > len(plan):
             return [
-                self._failure(Mismatch("the transcript has more inputs than the scenario"), None)
+                self._failure(Explanation("the transcript has more inputs than the scenario"), None)
             ]
         return []
 
@@ -108,13 +108,13 @@ class _Judge:
         if is_last and not isinstance(self._transcript.end, Finished):
             return [self._fault(epoch)]
         if complaint := self._obstacle(epoch, exchange):
-            return [self._failure(Mismatch(complaint), _source(epoch, sender=True), epoch)]
+            return [self._failure(Explanation(complaint), _source(epoch, sender=True), epoch)]
         if epoch.sends:
             self._last_sent = epoch
             self._hindsight.input_sent(epoch, before)
         seen = self._seen if exchange is None else exchange.observation
         if seen is None:
-            ended = Mismatch("the run ended without an observation to check")
+            ended = Explanation("the run ended without an observation to check")
             return [self._failure(ended, _source(epoch), epoch)] if epoch.waiter else []
         with patterns.time_limit(max(epoch.timeout, 5)):
             return self._judge_checks(epoch, seen)
@@ -124,7 +124,7 @@ class _Judge:
             return [self._failure(self._explain(item, seen), item.source, epoch) for item in unmet]
         if seen.ended == "deadline":
             if not self._was_stopped():
-                late = Mismatch("the program had not finished reacting by the deadline")
+                late = Explanation("the program had not finished reacting by the deadline")
                 return [self._failure(late, _source(epoch), epoch)]
             self._warnings.append(
                 Notice("the program had to be killed after `stop`", _source(epoch))
@@ -167,7 +167,7 @@ class _Judge:
         assert not isinstance(end, Finished)
         if isinstance(end, Unsupported):
             message = f"{end.constraint}: {end.message}"
-            return self._failure(Mismatch(message), self._scenario.launch_source)
+            return self._failure(Explanation(message), self._scenario.launch_source)
         message, _, more = end.message.partition("\n")
         details = end.details if isinstance(end.details, dict) else {}
         evidence = [
@@ -181,7 +181,7 @@ class _Judge:
         if epoch.input is None and end.code != "pattern-timeout":
             in_setup = message.startswith(SETUP_FAILED) and self._scenario.setup_source
             source = in_setup or self._scenario.launch_source
-        return self._failure(Mismatch(message, detail=detail), source, epoch)
+        return self._failure(Explanation(message, detail=detail), source, epoch)
 
     def _unexpected_end(self) -> list[Failure]:
         end = self._transcript.end
@@ -193,7 +193,7 @@ class _Judge:
         written = value if end.exit.kind == "code" else f"{{signal: {value}}}"
         source = _source(self._last_sent, sender=True) if self._last_sent else None
         failure = self._failure(
-            Mismatch(f"the program ended with {end.exit}, which no step expected"),
+            Explanation(f"the program ended with {end.exit}, which no step expected"),
             source or self._scenario.launch_source,
         )
         return [failure._replace(hints=(f"{ACCEPT_EXIT} `- expect: {{exit: {written}}}`",))]
@@ -202,19 +202,19 @@ class _Judge:
         exchanges = self._transcript.exchanges
         return bool(exchanges) and isinstance(exchanges[-1].input, inputs.Stop)
 
-    def _explain(self, item: Expected, seen: Observation) -> Mismatch:
+    def _explain(self, item: Expected, seen: Observation) -> Explanation:
         if item.check.holds(seen):
             message = "held so far, but the program had not settled by the deadline"
-            return Mismatch(message, item.check.describe())
+            return Explanation(message, item.check.describe())
         # An explanation quotes and cuts what it is shown, after which a secret could not be found.
         hide = self._scenario.secrets and not isinstance(item.check, SnapshotCheck)
         return item.check.explain(hidden_observation(seen, self._redactor) if hide else seen)
 
     def _failure(
-        self, what: Mismatch, source: Source | None, epoch: Epoch | None = None
+        self, what: Explanation, source: Source | None, epoch: Epoch | None = None
     ) -> Failure:
         seen = self._seen
-        activity = self._hearing.activity
+        activity = self._context.activity
         if seen is not None and seen.exit is not None:
             activity = (
                 "" if str(seen.exit) in what.message else f"the program had ended with {seen.exit}"

@@ -18,7 +18,7 @@ from termverify.transcript.inputs import (
     Stop,
     Text,
 )
-from termverify.transcript.model import Failed, Finished
+from termverify.transcript.model import Aborted, Finished
 from termverify.transcript.observation import Event, Exit, Region
 
 pytestmark = posix_only
@@ -153,7 +153,7 @@ def test_a_bad_start(jsonl, script, more, code):
 def test_a_bad_answer(started, reaction, code, words):
     until = Until(0.6) if code == "epoch-timeout" else PATIENT
     outcome = started(f"ready(); hear()\n{reaction}").dispatch(ENTER, until)
-    assert isinstance(outcome.end, Failed)
+    assert isinstance(outcome.end, Aborted)
     assert (outcome.observation, outcome.end.code) == (None, code)
     assert words in outcome.end.message
     assert len(repr(outcome)) < 20_000

@@ -8,7 +8,7 @@ from support import posix_only, write
 
 from termverify.errors import RunError
 from termverify.launch import Launch
-from termverify.run import Session, Wait
+from termverify.session import Goal, Session
 from termverify.transcript.codec import encode, parse, to_transcript
 from termverify.transcript.inputs import NOTHING, Advance, Key, Mouse, Paste, Resize, Stop, Text
 from termverify.transcript.model import Finished
@@ -152,7 +152,7 @@ class Driver(contextlib.ExitStack):
         if operation == "finish":
             return self.finish()
         try:
-            seen = self.session.exchange(INPUTS[operation], Wait(20))
+            seen = self.session.exchange(INPUTS[operation], Goal(20))
         except RunError:
             return REFUSED
         return seen and seen.state, len(seen.events) if seen else 0, self.end()

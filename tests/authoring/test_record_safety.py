@@ -42,7 +42,7 @@ def test_a_signal(record, tmp_path, name):
 def test_an_exception_of_our_own(record, tmp_path):
     broken = (
         "import sys; from termverify.cli.main import main;"
-        "from termverify.workflows.record.keyboard import Keyboard; feed = Keyboard.feed;"
+        "from termverify.record.keyboard import Keyboard; feed = Keyboard.feed;"
         "Keyboard.feed = lambda self, data: 1 / 0 if b'!' in data else feed(self, data); main()"
     )
     user = record("sh", "-c", MESS + "cat", command=[*WRAPPED, sys.executable, "-c", broken])

@@ -2,10 +2,10 @@
 
 import pytest
 
+from termverify.record.keyboard import Keyboard
+from termverify.record.mirror import Mirror
+from termverify.record.phrases import Phrases
 from termverify.transcript.inputs import describe
-from termverify.workflows.record.keyboard import Keyboard
-from termverify.workflows.record.mirror import Mirror
-from termverify.workflows.record.phrases import Phrases
 
 
 def decoded(*reads):

@@ -3,7 +3,7 @@
 import pytest
 from support import posix_only, write
 
-from termverify.workflows.watching import Watcher
+from termverify.runner.watching import Watcher
 
 pytestmark = posix_only
 SCENARIO = """

@@ -7,12 +7,12 @@ import pytest
 from support import fails, passes, posix_only, run_yaml, write
 
 from termverify.plan import compile_steps
+from termverify.runner import snapshots
 from termverify.scenario.loading import load
 from termverify.storage import safe_name
 from termverify.transcript.model import Exchange, Transcript
 from termverify.transcript.observation import Frame, Observation
 from termverify.transcript.redaction import Redactor
-from termverify.workflows import snapshots
 
 STORED = "__snapshots__/case/greets/first.txt"
 

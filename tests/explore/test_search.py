@@ -2,10 +2,10 @@
 
 from random import Random
 
+from termverify.explore.faults import Suspicion
+from termverify.explore.guide import Guide
+from termverify.explore.shrinking import Shrinker
 from termverify.transcript.inputs import Resize, Text
-from termverify.workflows.explore.faults import Suspicion
-from termverify.workflows.explore.guide import Guide
-from termverify.workflows.explore.shrinking import Shrinker
 
 
 def shrunk(moves, fails):

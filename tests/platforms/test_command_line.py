@@ -3,7 +3,7 @@
 import pytest
 
 from termverify.errors import RunError
-from termverify.sandbox.command_line import program_line, shell_line
+from termverify.system.windows.command_line import program_line, shell_line
 
 CMD = "cmd.exe /d /e:on /v:off /s /c "
 

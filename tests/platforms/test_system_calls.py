@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support import linux_only
 
-from termverify.adapters.processes.syscalls import TABLES
-from termverify.sandbox import seccomp
+from termverify.system.linux import seccomp
+from termverify.system.linux.syscalls import TABLES
 
 pytestmark = linux_only
 HEADERS = {

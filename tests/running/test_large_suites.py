@@ -4,9 +4,9 @@ import pytest
 from support import linux_only, termverify, write
 
 from termverify.errors import InvalidFileError, RunError
+from termverify.runner.shared_loading import load_with
+from termverify.runner.workers.pool import Pool
 from termverify.scenario.loading import Part, load
-from termverify.workflows.shared_loading import load_with
-from termverify.workflows.workers.pool import Pool
 
 PADDING = f"# {'.' * 98}\n" * 300
 

@@ -5,7 +5,7 @@ import pytest
 from support import linux_only, needs
 
 from termverify.errors import InputError
-from termverify.sandbox import faketime
+from termverify.system.linux import faketime
 
 pytestmark = [linux_only, needs("faketime")]
 

@@ -11,7 +11,7 @@ import sys
 import pytest
 from support import linux_only, needs, write
 
-from termverify.sandbox import kernel, landlock, seccomp
+from termverify.system.linux import kernel, landlock, seccomp
 
 pytestmark = linux_only
 
@@ -307,7 +307,7 @@ def test_the_parent_can_still_look_into_the_child(box):
 def test_the_rules_never_take_the_place_of_a_closed_stdin():
     code = """
 import os
-from termverify.sandbox import landlock
+from termverify.system.linux import landlock
 os.close(0)
 print(landlock.Ruleset(1, writes=True).descriptor)"""
     assert int(subprocess.check_output([sys.executable, "-c", code])) > 2

@@ -9,7 +9,8 @@ from support import linux_only, needs, posix_only
 
 from termverify.errors import RunError
 from termverify.launch import CONSTRAINT_ORDER
-from termverify.sandbox import kernel, locales, zones
+from termverify.sandbox import locales, zones
+from termverify.system.linux import kernel
 
 pytestmark = posix_only
 
@@ -146,7 +147,7 @@ def test_an_installed_locale_applies_and_the_program_can_choose_another(box, tmp
 
 
 def pretend_to_be(platform, monkeypatch):
-    monkeypatch.setitem(sys.modules, "termverify.sandbox.job", Mock())
+    monkeypatch.setitem(sys.modules, "termverify.system.windows.job", Mock())
     monkeypatch.setattr(sys, "platform", platform)
     monkeypatch.setattr(kernel, "abilities", kernel.abilities.__wrapped__)
 

@@ -4,7 +4,7 @@ from support import termverify
 from termverify.errors import UsageError
 from termverify.transcript.codec import encode, parse
 from termverify.transcript.inputs import ENTER, NOTHING, Text
-from termverify.transcript.model import Exchange, Failed, Finished
+from termverify.transcript.model import Aborted, Exchange, Finished
 from termverify.transcript.observation import Cursor, Event, Exit, Frame, Observation, Span, Style
 from termverify.verdict.compare import compare
 from termverify.verdict.compare_wording import describe_comparison
@@ -42,7 +42,7 @@ def run(plain):
         ({"sent": Text("x")}, "exact screen state"),
         ({"end": Finished(Exit("signal", "SIGKILL"))}, "exact screen state"),
         ({"end": Finished(Exit("code", 1), forced=True)}, "exact"),
-        ({"end": Failed("broke", "")}, "exact screen state"),
+        ({"end": Aborted("broke", "")}, "exact screen state"),
         ({"exchanges": ()}, "exact screen state"),
     ],
 )

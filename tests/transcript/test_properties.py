@@ -124,7 +124,7 @@ class Maker:
         exchanges, end = self.run()
         way, count = self.rng.randrange(8), self.rng.randrange(7)
         if way <= 1:
-            end = model.Failed("broke", self.text(), self.value())
+            end = model.Aborted("broke", self.text(), self.value())
         if way == 0:
             receipts, exchanges = receipts[:count], ()
         if way == 2:

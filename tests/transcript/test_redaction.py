@@ -7,7 +7,7 @@ import yaml
 
 from termverify.launch import Constraints
 from termverify.transcript.inputs import ENTER, Clipboard, Paste, Text, quote
-from termverify.transcript.model import Diagnostic, Exchange, Failed, Receipt, Subject, Transcript
+from termverify.transcript.model import Aborted, Diagnostic, Exchange, Receipt, Subject, Transcript
 from termverify.transcript.observation import (
     Event,
     Excerpt,
@@ -31,7 +31,7 @@ def transcript(*exchanges, text="plain"):
         Constraints(writable=(text,)),
         (receipt,),
         exchanges,
-        Failed("broke", text, {"traceback": text}),
+        Aborted("broke", text, {"traceback": text}),
     )
 
 

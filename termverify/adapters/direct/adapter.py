@@ -20,7 +20,7 @@ from termverify.sandbox.workspace import Workspace
 from termverify.sandbox.zones import zone_problem
 from termverify.transcript.config import locale_tag
 from termverify.transcript.inputs import NOTHING, Advance, Input, Resize, Stop
-from termverify.transcript.model import Failed, Finished, Receipt
+from termverify.transcript.model import Aborted, Finished, Receipt
 from termverify.transcript.observation import Event, Exit, Json, Observation
 
 _LONGEST_TEXT = 100_000
@@ -146,17 +146,19 @@ class DirectAdapter:
         return self._finished
 
 
-def _failure(error: BaseException, printed: str) -> Failed:
+def _failure(error: BaseException, printed: str) -> Aborted:
     report = traceback.TracebackException.from_exception(error)
     ours = (os.path.dirname(__file__), "<frozen importlib")
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
     details = {"printed": printed} if printed else {}
     if isinstance(error, Expired):
         details |= {"traceback": "".join(report.stack.format()), "during": "read"}
-        return Failed("epoch-timeout", "at the deadline, the application had not returned", details)
+        return Aborted(
+            "epoch-timeout", "at the deadline, the application had not returned", details
+        )
     details["traceback"] = "".join(report.format())[-_LONGEST_TEXT:]
     if isinstance(error, ContractError):
-        return Failed("application-error", str(error), details)
+        return Aborted("application-error", str(error), details)
     raised = f"{type(error).__name__}: {report}".removesuffix(": ")[:_LONGEST_TEXT]
     advice = "; to end the run, call ports.exit()" if isinstance(error, SystemExit) else ""
-    return Failed("application-error", f"the application raised {raised}{advice}", details)
+    return Aborted("application-error", f"the application raised {raised}{advice}", details)

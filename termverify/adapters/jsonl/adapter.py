@@ -15,7 +15,7 @@ from termverify.sandbox.workspace import Workspace
 from termverify.transcript.config import to_config
 from termverify.transcript.encoding import identifier
 from termverify.transcript.inputs import NOTHING, Advance, Input, Stop
-from termverify.transcript.model import Diagnostic, Failed, Finished, Receipt, Unsupported
+from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt, Unsupported
 from termverify.transcript.observation import Exit, Observation
 from termverify.transcript.payloads import Payload, input_payload, to_exit, to_failure
 
@@ -63,7 +63,7 @@ class JsonlAdapter:
         try:
             self._child.start(self._sandbox, self._workspace.root)
         except RunError as error:
-            return Outcome(None, end=Failed("spawn-failed", str(error)))
+            return Outcome(None, end=Aborted("spawn-failed", str(error)))
         self._child.send(encode_message("session.hello", hello))
         self._greeted_at = time.monotonic()
         return self._handshake(self._launch.timeout)
@@ -75,7 +75,7 @@ class JsonlAdapter:
             return Outcome(None, end=self._with_stderr(error.failed))
         if message is None:
             words = f"the subject ended with {self._child.exit()} before session.ready"
-            return Outcome(None, end=self._with_stderr(Failed("peer-lifecycle", words, {})))
+            return Outcome(None, end=self._with_stderr(Aborted("peer-lifecycle", words, {})))
         kind, payload = message
         if kind == "session.ready":
             self._last = answered(payload["observation"])
@@ -92,7 +92,7 @@ class JsonlAdapter:
         if self._setup_error:
             raise self._setup_error
         outcome, end = self._greeting, self._greeting.end
-        was_late = isinstance(end, Failed) and end.code == "handshake-timeout"
+        was_late = isinstance(end, Aborted) and end.code == "handshake-timeout"
         if was_late and until.timeout > self._launch.timeout:
             outcome = self._handshake(until.timeout)
         if outcome.end:
@@ -178,7 +178,7 @@ class JsonlAdapter:
             notes.append(Diagnostic("stderr", stderr))
         return Outcome(self._last._replace(exit=exit, ended="exited"), tuple(notes), Finished(exit))
 
-    def _with_stderr(self, failed: Failed) -> Failed:
+    def _with_stderr(self, failed: Aborted) -> Aborted:
         self._child.pump(0)
         stderr = str(self._child.stderr)
         details = failed.details | ({"stderr": stderr} if stderr else {})

@@ -6,7 +6,7 @@ from typing import Literal
 from termverify.adapters.jsonl.child import Child
 from termverify.adapters.jsonl.messages import decode_message
 from termverify.transcript.jsonlines import MIB, FormatError, check_length
-from termverify.transcript.model import Diagnostic, Failed
+from termverify.transcript.model import Aborted, Diagnostic
 from termverify.transcript.observation import Json
 from termverify.transcript.payloads import Payload, to_diagnostic
 
@@ -32,7 +32,7 @@ class PeerError(Exception):
 
     def __init__(self, code: str, message: str, **details: Json) -> None:
         super().__init__(message)
-        self.failed = Failed(code, message, details)
+        self.failed = Aborted(code, message, details)
 
 
 class Conversation:

@@ -8,10 +8,9 @@ import sys
 import termios
 
 from termverify.adapters.answering import Tail
-from termverify.adapters.processes import tree
 from termverify.errors import RunError
-from termverify.sandbox import signals
 from termverify.sandbox.sandbox import Sandbox
+from termverify.system.posix import signals, tree
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 

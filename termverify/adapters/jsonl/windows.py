@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 from termverify.adapters.answering import Tail
-from termverify.adapters.processes import pipes
-from termverify.adapters.processes.program import Program, start_failure
 from termverify.errors import RunError
 from termverify.sandbox.sandbox import Sandbox
+from termverify.system.windows import pipes
+from termverify.system.windows.program import Program, start_failure
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 

@@ -17,7 +17,7 @@ from termverify.sandbox.workspace import Workspace
 from termverify.screen.terminal import Terminal
 from termverify.transcript import inputs
 from termverify.transcript.inputs import Input
-from termverify.transcript.model import Diagnostic, Failed, Finished, Receipt
+from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt
 from termverify.transcript.observation import Ending, Observation, TerminalState
 
 _WEAK_EVIDENCE = Diagnostic(
@@ -76,7 +76,7 @@ class TerminalAdapter:
             if self._pty.exit() is not None:
                 return self._outcome("exited", until)._replace(diagnostics=(INPUT_NOT_DELIVERED,))
             message = f"the input was not read: {unread:,} bytes were left at the deadline"
-            end = Failed("epoch-timeout", message, {"during": "write"})
+            end = Aborted("epoch-timeout", message, {"during": "write"})
             return self._outcome("deadline", until)._replace(end=end)
         return self._close_epoch(until, deadline)
 

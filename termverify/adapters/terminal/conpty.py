@@ -7,14 +7,14 @@ import time
 from ast import literal_eval
 from typing import Any
 
-from termverify.adapters.processes import pipes
-from termverify.adapters.processes.program import Program, start_failure
 from termverify.adapters.terminal.binding import LineMode
 from termverify.adapters.terminal.pseudoconsole import Pseudoconsole
 from termverify.errors import InputError, RunError
 from termverify.launch import Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.screen.terminal import Terminal
+from termverify.system.windows import pipes
+from termverify.system.windows.program import Program, start_failure
 from termverify.transcript.inputs import Input, Signal
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit

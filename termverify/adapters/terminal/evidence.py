@@ -4,7 +4,7 @@ import os
 import sys
 from functools import cache
 
-from termverify.adapters.processes import procfs, syscalls
+from termverify.system.linux import procfs, syscalls
 
 
 @cache

@@ -5,7 +5,7 @@ import sys
 import termios
 
 from termverify.sandbox.sandbox import Sandbox
-from termverify.sandbox.signals import ignored_signals, restore_default_signals
+from termverify.system.posix.signals import ignored_signals, restore_default_signals
 
 if sys.platform == "win32":
     raise ImportError("this module needs POSIX")

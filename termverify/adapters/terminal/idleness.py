@@ -5,11 +5,11 @@ import sys
 import time
 from typing import NamedTuple
 
-from termverify.adapters.processes import descriptors
-from termverify.adapters.processes.blocking import OPAQUE, blocking_of
-from termverify.adapters.processes.threads import Scanner, Thread
 from termverify.adapters.terminal.link import Link
 from termverify.adapters.terminal.posix import PosixPty
+from termverify.system.linux import descriptors
+from termverify.system.linux.blocking import OPAQUE, blocking_of
+from termverify.system.linux.threads import Scanner, Thread
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")

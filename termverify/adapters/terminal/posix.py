@@ -9,12 +9,12 @@ import struct
 import sys
 import termios
 
-from termverify.adapters.processes.tree import ProcessTree, signal_group_of
 from termverify.adapters.terminal.binding import LineMode
 from termverify.adapters.terminal.forking import Size, fork, take_utf8
 from termverify.errors import InputError, RunError
 from termverify.launch import Launch
 from termverify.sandbox.sandbox import Sandbox
+from termverify.system.posix.tree import ProcessTree, signal_group_of
 from termverify.transcript.inputs import Input, Signal
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit

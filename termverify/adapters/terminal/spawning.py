@@ -12,7 +12,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from termverify.sandbox.libc import library
+from termverify.system.linux.libc import library
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")

@@ -5,8 +5,8 @@ A horizon counted on the wall clock would pass while a loaded machine keeps the 
 
 import time
 
-from termverify.adapters.processes.threads import Thread
 from termverify.adapters.terminal.idleness import Rest
+from termverify.system.linux.threads import Thread
 
 _MARGIN = 1.05
 """Timers that add up to the horizon, as dialog's ten of 50 ms do, each fire a little late."""

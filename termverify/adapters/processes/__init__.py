@@ -1,1 +1,0 @@
-"""The processes of a run: finding them, watching them and ending them."""

@@ -1,0 +1,115 @@
+"""Makes a failing sequence as short and as plain as it can be.
+
+It works on the moves that were made, since every attempt costs a run of the program and the draws
+behind a guided sequence say little about it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+
+from termverify.explore.faults import Suspicion
+from termverify.explore.moves import Move
+from termverify.transcript.inputs import Resize, Text
+
+Moves = tuple[Move, ...]
+_MOST_ATTEMPTS = 300
+_LONGEST_FOR = {2: 16, 3: 8}
+"""The longest sequences from which any two, and any three, moves are dropped."""
+_LONGEST_TO_REWRITE = 6
+
+
+class Shrinker:
+    def __init__(
+        self, found: Suspicion, recurs: Callable[[Moves], Suspicion | None], size: Resize
+    ) -> None:
+        self._best, self._recurs, self._size = found, recurs, size
+        self._tried = {found.moves}
+
+    def shrink(self) -> Suspicion:
+        before = None
+        while before != self._best.moves:
+            before = self._best.moves
+            self._drop_kinds()
+            self._drop_stretches()
+            while any(map(self._accepts, _scattered_cuts(self._best.moves))):
+                pass
+            for index in range(len(self._best.moves)):
+                self._simplify(index)
+        return self._best
+
+    def _accepts(self, moves: Moves) -> bool:
+        if moves in self._tried or len(self._tried) > _MOST_ATTEMPTS:
+            return False
+        self._tried.add(moves)
+        found = self._recurs(moves)
+        self._best = found or self._best
+        return found is not None
+
+    def _drop_kinds(self) -> None:
+        """Try the ends alone, and then without each move throughout: most play no part."""
+        moves = self._best.moves
+        if any(self._accepts(moves[len(moves) - kept :]) for kept in range(min(3, len(moves)))):
+            return
+        for dropped in dict.fromkeys(moves[:-1]):
+            now = self._best.moves
+            self._accepts((*(move for move in now[:-1] if move != dropped), *now[-1:]))
+
+    def _drop_stretches(self) -> None:
+        length = len(self._best.moves)
+        while length := length // 2:
+            start = 0
+            while start < len(moves := self._best.moves):
+                if not self._accepts(moves[:start] + moves[start + length :]):
+                    start += length
+
+    def _simplify(self, index: int) -> None:
+        move = self._at(index)
+        if isinstance(move, Text):
+            while isinstance(move, Text) and any(
+                self._accepts_at(index, Text(text)) for text in _shorter(move.text)
+            ):
+                move = self._at(index)
+        elif isinstance(move, Resize):
+            self._approach(index, "rows")
+            self._approach(index, "columns")
+
+    def _approach(self, index: int, side: str) -> None:
+        """Bring a side as near to the scenario's own as still fails: that is the bug's edge."""
+        sound = goal = getattr(self._size, side)
+        while isinstance(move := self._at(index), Resize) and getattr(move, side) != goal:
+            if not self._accepts_at(index, move._replace(**{side: goal})):
+                sound = goal
+            failing = getattr(self._at(index), side, sound)
+            if abs(failing - sound) <= 1:
+                return
+            goal = (failing + sound) // 2
+
+    def _at(self, index: int) -> Move | None:
+        return self._best.moves[index] if index < len(self._best.moves) else None
+
+    def _accepts_at(self, index: int, move: Move) -> bool:
+        moves = self._best.moves
+        return self._accepts((*moves[:index], move, *moves[index + 1 :]))
+
+
+def _scattered_cuts(moves: Moves) -> Iterator[Moves]:
+    """Drop moves that undo each other, and put one move in the place of two."""
+    for count, longest in _LONGEST_FOR.items():
+        if len(moves) <= longest:
+            for dropped in combinations(range(len(moves) - 1), count):
+                yield _without(moves, dropped)
+    if len(moves) <= _LONGEST_TO_REWRITE:
+        for first, second in combinations(range(len(moves) - 1), 2):
+            for move in dict.fromkeys(moves):
+                yield _without((*moves[:first], move, *moves[first + 1 :]), (second,))
+
+
+def _without(moves: Moves, dropped: Sequence[int]) -> Moves:
+    return tuple(move for index, move in enumerate(moves) if index not in dropped)
+
+
+def _shorter(text: str) -> Iterator[str]:
+    length = len(text)
+    while length := length // 2:
+        for start in range(0, len(text), length):
+            yield text[:start] + text[start + length :]

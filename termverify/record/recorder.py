@@ -1,0 +1,112 @@
+"""`record`, from the checks before it to the verdict after it."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+
+from termverify.launch import Launch
+from termverify.record.console import UserTerminal
+from termverify.record.destination import Destination
+from termverify.record.draft import Draft
+from termverify.record.live import LiveAdapter
+from termverify.record.proving import is_clean, prove
+from termverify.record.surroundings import launch_keys
+from termverify.report.console import Console
+from termverify.report.escape import one_line
+from termverify.report.wording import count
+from termverify.runner.interrupts import interrupt_once
+from termverify.runner.options import shell_word
+from termverify.sandbox.workspace import Workspace, temporary_parent
+from termverify.scenario.variables import bind
+from termverify.transcript.observation import Json
+from termverify.verdict.results import NOT_MADE
+
+
+def record(path: str, command: Sequence[str], copies: Sequence[str], replace: bool) -> int:
+    """Return the exit status: 0 only if the scenario was written and passes."""
+    destination = Destination(path, replace)
+    user = UserTerminal()
+    keys, launch = _opening(launch_keys(command, copies, destination.folder), destination, user)
+    with user.signals_noted():
+        draft = _take(keys, launch, user, destination)
+    if user.interrupted:
+        _say("The recording was interrupted, and has not been replayed.")
+        return 130
+    interrupt_once()
+    return _check(draft, destination)
+
+
+def _opening(
+    keys: dict[str, Json], destination: Destination, user: UserTerminal
+) -> tuple[dict[str, Json], Launch]:
+    """Add the keys in which this recording differs from the folder's defaults."""
+    inherited = destination.launch_of(keys)
+    if inherited.adapter != "terminal":
+        keys = keys | {"adapter": "terminal"}
+    size = user.size()
+    if size and size != (inherited.constraints.columns, inherited.constraints.rows):
+        keys = keys | {"constraints": {"terminal": f"{size[0]}x{size[1]}"}}
+    return keys, destination.launch_of(keys)
+
+
+def _take(
+    keys: dict[str, Json], launch: Launch, user: UserTerminal, destination: Destination
+) -> Draft:
+    """Let the user work. Once the program has started, what there is gets saved in any event."""
+    with contextlib.ExitStack() as stack:
+        workspace = Workspace(temporary_parent())
+        stack.callback(workspace.remove)
+        launch = bind(launch, {"here": launch.folder, "root": workspace.root})
+        workspace.populate(launch)
+        live = LiveAdapter(launch, workspace, user)
+        stack.callback(live.close)
+        live.launch()
+        try:
+            with user.taken_over():
+                user.show(_introduction(launch).replace("\n", "\r\n").encode(errors="replace"))
+                live.converse()
+        finally:
+            folders = (workspace.base, os.getcwd(), destination.folder)
+            draft = Draft(keys, live.moments, [path for path in folders if path != os.sep])
+            destination.save(draft.text())
+            _tell_of(draft, destination)
+    return draft
+
+
+def _introduction(launch: Launch) -> str:
+    copied = ", ".join(one_line(os.path.relpath(path)) for path in launch.copy)
+    place = f"with a copy of `{copied}`" if copied else "(--copy . brings this one's files)"
+    return (
+        f"Recording in a fresh folder {place}.\n"
+        "To finish, leave the program or press Ctrl+] twice.\n"
+    )
+
+
+def _tell_of(draft: Draft, destination: Destination) -> None:
+    _say(f"Wrote {one_line(destination.path)}.")
+    if draft.secrets:
+        names = " and ".join(draft.secrets)
+        _say(f"Hidden input was not written down. Set {names} to run the scenario.")
+
+
+def _check(draft: Draft, destination: Destination) -> int:
+    _say("Replaying it…")
+    result = prove(draft, destination)
+    for number, fate in zip(draft.changes(), ("weakened", "dropped"), strict=True):
+        if number:
+            _say(f"{count(number, 'expectation')} did not hold again: {fate}.")
+    again = f"termverify run --strict {one_line(shell_word(destination.path))}"
+    if is_clean(result):
+        _say(f"It passes: {again}")
+        return 0
+    Console(sys.stdout, total=0, strict=True).add(result)
+    sys.stdout.flush()
+    _say(f"It does not pass as it stands. Edit it, then: {again}")
+    return 3 if result.status in NOT_MADE else 1
+
+
+def _say(text: str) -> None:
+    # The terminal may have been closed.
+    with contextlib.suppress(OSError):
+        os.write(1, f"{text}\n".encode(sys.stdout.encoding, "replace"))

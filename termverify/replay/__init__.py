@@ -1,0 +1,1 @@
+"""What is done with stored or repeated runs: `replay`, `diff`, `judge` and `screen`."""

@@ -1,0 +1,1 @@
+"""Runs suites of scenarios in workers, and stores what they leave."""

@@ -1,0 +1,183 @@
+"""Scenario files as pytest's collectors, and scenarios as its items."""
+
+import contextlib
+import io
+import os
+import re
+import warnings
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from termverify.errors import InvalidFileError
+from termverify.report import wording
+from termverify.report.console import print_error
+from termverify.report.escape import one_line
+from termverify.runner.options import Answer, Options
+from termverify.runner.suite import run_one
+from termverify.runner.workers.pool import Pool
+from termverify.scenario.discovery import is_scenario_file, is_searched
+from termverify.scenario.loading import load
+from termverify.scenario.model import Scenario
+from termverify.transcript.redaction import Redactor
+from termverify.verdict.results import NOT_MADE, Result
+
+
+class Scenarios:
+    """The hooks that are registered once a user has opted in."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "termverify: a TermVerify scenario")
+        self.folder = config.invocation_params.dir
+        self._roots = _roots(config)
+        self._options = Options(update=config.getoption("termverify_update"))
+        self._notes: list[str] = []
+        # A run makes its process a subreaper and ends every child, so pytest's own will not do.
+        self._pool = Pool(1)
+        if config.args_source == pytest.Config.ArgsSource.TESTPATHS:
+            visited = _given(config)
+            config.args += [
+                os.path.relpath(root, self.folder)
+                for root in self._roots
+                if not any(map(root.is_relative_to, visited))
+            ]
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+        holders = filter(file_path.is_relative_to, self._roots)
+        folders = (file_path.relative_to(root).parts[:-1] for root in holders)
+        if is_scenario_file(file_path.name) and any(all(map(is_searched, f)) for f in folders):
+            return ScenarioFile.from_parent(parent, path=file_path, scenarios=self)
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, ScenarioItem) and item.answer and report.when == "call":
+            result = item.answer.result
+            # xdist carries a report's own attributes to the process that prints.
+            vars(report).update(termverify_status=result.status, termverify_notes=item.answer.notes)
+            if result.status == "skipped":
+                report.longrepr = (str(item.path), result.line, f"Skipped: {result.reason}")
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        not_made = getattr(report, "termverify_status", None) in NOT_MADE
+        return ("error", "E", "ERROR") if not_made else None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._notes += getattr(report, "termverify_notes", ())
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for note in self._notes:
+            terminalreporter.write_line(f"termverify: {one_line(note)}")
+
+    def pytest_unconfigure(self) -> None:
+        self._pool.close()
+
+    def run(self, scenario: Scenario) -> Answer:
+        try:
+            # A worker may start now, and another test may have left the working folder.
+            with contextlib.chdir(self.folder):
+                return run_one(self._pool, scenario, self._options)
+        except BaseException:
+            # After an interrupt or a timeout, the worker's answer would go to the next scenario.
+            self._pool.close()
+            raise
+
+
+class ScenarioFile(pytest.File):
+    def __init__(self, *, scenarios: Scenarios, **node: Any) -> None:
+        super().__init__(**node)
+        self._scenarios = scenarios
+
+    def collect(self) -> Iterator[pytest.Item]:
+        folder = self._scenarios.folder
+        path = self.path.relative_to(folder) if self.path.is_relative_to(folder) else self.path
+        try:
+            with contextlib.chdir(folder):
+                loaded = load([str(path)])
+        except InvalidFileError as error:
+            text = io.StringIO()
+            print_error(error, text)
+            raise self.CollectError(text.getvalue().rstrip()) from None
+        for scenario in loaded:
+            # `::` would part the name in two when it is given back to pytest.
+            name = one_line(Redactor(scenario.secrets, {}).hide(scenario.name)).replace("::", ":")
+            yield ScenarioItem.from_parent(
+                self, name=name, scenario=scenario, scenarios=self._scenarios
+            )
+
+
+class ScenarioItem(pytest.Item):
+    def __init__(self, *, scenario: Scenario, scenarios: Scenarios, **node: Any) -> None:
+        super().__init__(**node)
+        self.answer: Answer | None = None
+        self._scenario = scenario
+        self._scenarios = scenarios
+        self.add_marker("termverify")
+        self.extra_keyword_matches.update(scenario.tags)
+        for tag in scenario.tags:
+            self._mark(re.sub(r"[^\w.+-]", "_", tag).lstrip("_"))
+
+    def runtest(self) -> None:
+        self.answer = self._scenarios.run(self._scenario)
+        result = self.answer.result
+        if result.status == "skipped":
+            pytest.skip(result.reason)
+        if result.status == "expected-failure":
+            pytest.xfail(result.reason)
+        if result.status != "passed":
+            pytest.fail(_failure_text(result), pytrace=False)
+        for message, source in result.warnings:
+            file, line = source[:2] if source else (result.file, result.line)
+            warnings.warn_explicit(f"termverify: {message}", pytest.PytestWarning, file, line)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, pytest.PytestWarning):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._scenario.line - 1, self.name
+
+    def _mark(self, name: str) -> None:
+        known = [line.partition(":")[0].strip() for line in self.config.getini("markers")]
+        # A marker that takes arguments, such as skip or timeout, would change how the test is run.
+        if not name or name == "xdist_group" or any(each.startswith(f"{name}(") for each in known):
+            return
+        if name not in known:
+            self.config.addinivalue_line("markers", f"{name}: a tag of TermVerify scenarios")
+        self.add_marker(name)
+
+
+def _given(config: pytest.Config) -> list[Path]:
+    paths = (config.invocation_params.dir / word.partition("::")[0] for word in config.args)
+    return [Path(os.path.abspath(path)) for path in paths]
+
+
+def _roots(config: pytest.Config) -> list[Path]:
+    """Return where YAML files are taken for scenarios. A project has other YAML too."""
+    roots = [Path(os.path.abspath(path)) for path in config.getini("termverify_paths")]
+    for root in roots:
+        if not root.exists():
+            raise pytest.UsageError(f"termverify_paths: there is no such file or folder: {root}")
+    if config.getoption("termverify") and config.args_source == pytest.Config.ArgsSource.ARGS:
+        return roots + _given(config)
+    usual = config.invocation_params.dir / "specs"
+    return roots or ([usual] if usual.is_dir() else _given(config))
+
+
+def _failure_text(result: Result) -> str:
+    from termverify.report.rendering import Renderer
+
+    if any("--update" in failure.message for failure in result.failures):
+        *others, last = result.failures
+        hints = (*last.hints, "under pytest, that option is --termverify-update")
+        result = result._replace(failures=(*others, last._replace(hints=hints)))
+    # pytest's summary shows the first line alone.
+    return f"{wording.headline(result, False)}\n\n{Renderer(None).failure(result, False)}"

@@ -1,0 +1,112 @@
+"""Many scenarios, run side by side."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from termverify.runner.options import Answer, Options
+from termverify.runner.workers.pool import Pool
+from termverify.runner.workers.worker import Job
+from termverify.scenario.model import Scenario
+from termverify.scenario.shelf import Shelf
+from termverify.transcript.model import Receipt
+from termverify.verdict.outcomes import errored, of_repeats
+from termverify.verdict.results import Result, Suite, went_wrong
+
+RUN = "termverify.runner.execution.execute"
+_MOST_SCENARIOS_TO_FORK_WITH = 500
+_SLACK_SECONDS = 60
+_RECEIPTS_REMEMBERED = 16
+
+
+class Manner(NamedTuple):
+    repeat: int = 1
+    fail_fast: bool = False
+    strict: bool = False
+
+
+class SuiteRun:
+    def __init__(self, scenarios: Shelf, options: Options, manner: Manner) -> None:
+        self._scenarios = scenarios
+        self._options = options
+        self._manner = manner
+        self._results: dict[int, Result] = {}
+        self._notes: list[str] = []
+        self._receipts: deque[tuple[Receipt, ...]] = deque(maxlen=_RECEIPTS_REMEMBERED)
+
+    def run(self, pool: Pool, show: Callable[[Result], None], function: str = RUN) -> Suite:
+        """Run until done, interrupted or failed fast; then every worker has ended."""
+        began = time.monotonic()
+        interrupted = False
+        # Each run that forks would pay for the memory of a large suite.
+        pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
+        try:
+            for index, result in self._finished(pool, function):
+                self._results[index] = self._with_shared_receipts(result)
+                show(result)
+                if self._manner.fail_fast and went_wrong(result, self._manner.strict):
+                    break
+            pool.close()
+        except KeyboardInterrupt:
+            interrupted = True
+            pool.close()
+        return Suite(
+            tuple(result for _, result in sorted(self._results.items())),
+            round((time.monotonic() - began) * 1000),
+            self._manner.strict,
+            interrupted,
+            len(self._scenarios) - len(self._results),
+            tuple(dict.fromkeys(self._notes)),
+        )
+
+    def outcomes(self) -> Iterator[tuple[int, bool]]:
+        for index, result in self._results.items():
+            yield index, went_wrong(result, self._manner.strict)
+
+    def _with_shared_receipts(self, result: Result) -> Result:
+        """Receipts are most of a result's size, and most runs have the same ones."""
+        if result.receipts not in self._receipts:
+            self._receipts.appendleft(result.receipts)
+        return result._replace(receipts=self._receipts[self._receipts.index(result.receipts)])
+
+    def _finished(self, pool: Pool, function: str) -> Iterator[tuple[int, Result]]:
+        repeat = self._manner.repeat
+        jobs = (
+            job_for(scenario, self._options, function)
+            for scenario in self._scenarios
+            for _ in range(repeat)
+        )
+        repeats: dict[int, list[Result]] = defaultdict(list)
+        for number, answer in pool.run(jobs):
+            index = number // repeat
+            if not isinstance(answer, Answer):
+                answer = _failure(answer, self._scenarios[index], self._options)
+            self._notes += answer.notes
+            repeats[index].append(answer.result)
+            if len(repeats[index]) == repeat:
+                yield index, of_repeats(repeats.pop(index))
+
+
+def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
+    launch = options.applied_to(scenario).launch
+    waits = sum(
+        (step.timeout or launch.timeout) * (len(step.inputs) + 1) for step in scenario.steps
+    )
+    setup = len(launch.setup) * max(launch.timeout, _SLACK_SECONDS)
+    # Every wait has its own deadline. This is for what no deadline can reach, such as native code
+    # in a direct application, so it is generous.
+    seconds = 4 * (waits + launch.timeout + setup) + 4 * len(scenario.steps) * launch.horizon
+    return Job(function, (scenario, options), seconds + _SLACK_SECONDS)
+
+
+def run_one(pool: Pool, scenario: Scenario, options: Options) -> Answer:
+    ((_, reply),) = pool.run([job_for(scenario, options)])
+    return reply if isinstance(reply, Answer) else _failure(reply, scenario, options)
+
+
+def _failure(error: Exception, scenario: Scenario, options: Options) -> Answer:
+    from termverify.verdict.secrecy import hidden_result
+
+    result = errored(scenario, str(error))._replace(again=options.again(scenario))
+    return Answer(hidden_result(result, scenario.secrets))

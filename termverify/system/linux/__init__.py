@@ -1,0 +1,1 @@
+"""What only Linux has: /proc, Landlock and seccomp."""

@@ -1,0 +1,74 @@
+"""Landlock: the Linux rules with which a process gives up writing, for itself and its children."""
+
+import os
+import stat
+import struct
+
+from termverify.system.linux.libc import call
+
+# The first ABI version that has each feature.
+MOVES_ABI, TRUNCATION_ABI, PORTS_ABI, SIGNALS_ABI = 2, 3, 4, 6
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_ASK_VERSION = 1
+_O_PATH = 0o10000000
+_PATH_RULE, _PORT_RULE = 1, 2
+_WRITE_FILE, _MOVE, _TRUNCATE = 1 << 1, 1 << 13, 1 << 14
+_MAKE_AND_REMOVE = sum(1 << bit for bit in range(4, 13))
+_MAKE_DEVICES = 1 << 6 | 1 << 11
+_CONNECT_TCP = 1 << 1
+_SCOPE_SIGNALS = 1 << 1
+
+
+def abi_version() -> int:
+    """Raises OSError if the kernel has no Landlock."""
+    return call("syscall", _CREATE_RULESET, 0, 0, _ASK_VERSION)
+
+
+def _past_stdio(descriptor: int) -> int:
+    # Under `termverify run <&-` it could be 0, which the child replaces with its terminal.
+    if descriptor > 2:
+        return descriptor
+    try:
+        return _past_stdio(os.dup(descriptor))
+    finally:
+        os.close(descriptor)
+
+
+class Ruleset:
+    """Forbids what is named here, except where it is allowed afterwards."""
+
+    def __init__(
+        self, abi: int, *, writes: bool, connections: bool = False, signals: bool = False
+    ) -> None:
+        self._writes = _WRITE_FILE | _MAKE_AND_REMOVE
+        self._writes |= _MOVE if abi >= MOVES_ABI else 0
+        self._writes |= _TRUNCATE if abi >= TRUNCATION_ABI else 0
+        # An older kernel accepts the longer structure as long as the rest of it is zero.
+        handled = struct.pack(
+            "=QQQ", self._writes * writes, _CONNECT_TCP * connections, _SCOPE_SIGNALS * signals
+        )
+        self.descriptor = _past_stdio(call("syscall", _CREATE_RULESET, handled, len(handled), 0))
+
+    def allow_writes(self, path: str) -> None:
+        """Allow writing to a file, or anywhere below a folder."""
+        target = os.open(path, _O_PATH)
+        try:
+            is_folder = stat.S_ISDIR(os.fstat(target).st_mode)
+            rights = self._writes & (~_MAKE_DEVICES if is_folder else _WRITE_FILE | _TRUNCATE)
+            self._add(_PATH_RULE, struct.pack("=Qi", rights, target))
+        finally:
+            os.close(target)
+
+    def allow_connections(self, port: int) -> None:
+        self._add(_PORT_RULE, struct.pack("=QQ", _CONNECT_TCP, port))
+
+    def _add(self, kind: int, rule: bytes) -> None:
+        call("syscall", _ADD_RULE, self.descriptor, kind, rule, 0)
+
+    def enforce(self) -> None:
+        """Bind the calling thread for good."""
+        call("syscall", _RESTRICT_SELF, self.descriptor, 0)
+
+    def close(self) -> None:
+        os.close(self.descriptor)

@@ -1,0 +1,92 @@
+"""A seccomp filter that lets a process make no socket that could reach a network."""
+
+import errno
+import os
+import struct
+import sys
+from functools import cache
+from typing import NamedTuple
+
+from termverify.system.linux.libc import call
+
+REFUSAL = errno.ENETUNREACH
+"""What socket() fails with: unlike "permission denied", it tells the reader which rule it was."""
+
+
+class _Abi(NamedTuple):
+    audit_arch: int
+    socket: int
+    socketcall: int | None = None
+
+
+_X86 = (_Abi(0xC000003E, 41), _Abi(0x40000003, 359, socketcall=102))
+_ARM = (_Abi(0xC00000B7, 198), _Abi(0x40000028, 281))
+# A 64-bit kernel also runs 32-bit programs, whose calls have other numbers.
+ABIS = {"x86_64": _X86, "i686": _X86, "aarch64": _ARM, "armv7l": _ARM, "armv8l": _ARM}
+
+# AF_UNIX, AF_NETLINK and AF_ALG. Naming the harmless ones also shuts out SMC, RDS and VSOCK.
+_LOCAL_FAMILIES = (1, 16, 38)
+_IO_URING_SETUP = 425
+_X32_BIT = 0x40000000
+_SOCKETCALL_SOCKET = 1
+_PR_SET_SECCOMP, _FILTER_MODE = 22, 2
+
+_LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
+_NUMBER, _ARCH, _FIRST_ARGUMENT = 0, 4, 16
+_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
+
+_Code = list[tuple[int, int, int, int]]
+
+
+def _do(operation: int, value: int) -> _Code:
+    return [(operation, 0, 0, value)]
+
+
+def _when(value: int, then: _Code) -> _Code:
+    """Run `then`, which has to return, if the loaded word equals `value`."""
+    return [(_IF_EQUAL, 0, len(then), value), *then]
+
+
+def _rules(abi: _Abi) -> _Code:
+    allow, refuse = _do(_RETURN, _ALLOW), _do(_RETURN, _FAIL_WITH | REFUSAL)
+    argument = _do(_LOAD, _FIRST_ARGUMENT)
+    local = [step for family in _LOCAL_FAMILIES for step in _when(family, allow)]
+    code = _do(_LOAD, _NUMBER) + _do(_AND, ~_X32_BIT & 0xFFFFFFFF)
+    code += _when(abi.socket, argument + local + refuse)
+    # io_uring can make sockets unseen. Its users fall back when the kernel seems to lack it.
+    code += _when(_IO_URING_SETUP, _do(_RETURN, _FAIL_WITH | errno.ENOSYS))
+    if abi.socketcall is not None:
+        # Here the family lies behind a pointer, which a filter cannot follow.
+        code += _when(abi.socketcall, argument + _when(_SOCKETCALL_SOCKET, refuse) + allow)
+    return code + allow
+
+
+def assemble(machine: str) -> bytes:
+    code = _do(_LOAD, _ARCH)
+    for abi in ABIS[machine]:
+        code += _when(abi.audit_arch, _rules(abi))
+    code += _do(_RETURN, _FAIL_WITH | errno.ENOSYS)
+    return b"".join(struct.pack("=HBBI", *instruction) for instruction in code)
+
+
+class Filter:
+    def __init__(self, code: bytes) -> None:
+        import ctypes
+
+        self._code = ctypes.create_string_buffer(code, len(code))
+        self._program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
+
+    def enforce(self) -> None:
+        """Bind the calling thread for good."""
+        call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, self._program, 0, 0)
+
+
+@cache
+def network_filter() -> Filter:
+    """Raises OSError on a processor whose call numbers are not known here."""
+    machine: str = sys.platform
+    if sys.platform == "linux":
+        machine = os.uname().machine
+    if machine not in ABIS:
+        raise OSError(errno.ENOSYS, f"no filter is written for {machine}")
+    return Filter(assemble(machine))

@@ -1,0 +1,1 @@
+"""What only Windows has: jobs, overlapped pipes and pseudoconsoles."""

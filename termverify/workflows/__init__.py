@@ -1,1 +1,0 @@
-"""Whole jobs built from runs: suites, snapshots, replay, exploration and recording."""
