@@ -44,6 +44,19 @@ class Constraints(NamedTuple):
         ]
 
 
+class Command(NamedTuple):
+    """One program to start: the scenario's own, or that of a `run` or `spawn` step."""
+
+    words: tuple[str, ...] = ()
+    shell: str | None = None
+    """A line for the shell, in place of `words`."""
+    stdin: str | None = None
+    env: tuple[tuple[str, str], ...] = ()
+    """Variables for this command alone, on top of the scenario's."""
+    cwd: str = ""
+    """Relative to the root, or `~/…` for a folder in the home."""
+
+
 class Launch(NamedTuple):
     adapter: AdapterName = "terminal"
     command: tuple[str, ...] = ()
@@ -66,6 +79,13 @@ class Launch(NamedTuple):
     ready: Readiness = "auto"
     timeout: float = 5.0
     horizon: float = 0.5
+
+    @property
+    def program(self) -> Command | None:
+        """The scenario's own `command` or `shell`, if it has either."""
+        if not self.command and self.shell is None:
+            return None
+        return Command(self.command, self.shell, self.stdin)
 
     def accepts(self, constraint: ConstraintName, tier: Tier) -> bool:
         """Whether a tier is as strong as `require` asks."""
