@@ -48,6 +48,14 @@ class InvalidFileError(UsageError):
         return "\n".join(map(str, self.problems))
 
 
+class DataError(TermVerifyError):
+    """A value that fits the schema is wrong all the same. The loader turns `path` into a place."""
+
+    def __init__(self, message: str, hint: str = "", path: tuple[str | int, ...] = ()) -> None:
+        super().__init__(message)
+        self.message, self.hint, self.path = message, hint, path
+
+
 class RunError(TermVerifyError):
     """A run could not be made, or its evidence could not be stored. Exit status 3."""
 
@@ -58,3 +66,18 @@ class InputError(TermVerifyError):
 
 def refusal(source: Source, message: str, hint: str = "") -> InvalidFileError:
     return InvalidFileError([Problem(source, message, hint)])
+
+
+def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """Return a hint that names the nearest known word, or else lists them."""
+    from difflib import get_close_matches
+
+    spelled = {name.lower(): name for name in known}
+    if near := get_close_matches(word.lower()[:100], spelled, n=1):
+        return f"did you mean {spelled[near[0]]}?"
+    return otherwise or ("choose from " + ", ".join(spelled.values()) if spelled else "")
+
+
+def mention(text: str) -> str:
+    """Quote text in a message, if it is short enough. Part of it might be part of a secret."""
+    return f'"{text}"' if len(text) <= 60 and "\n" not in text else "this text"

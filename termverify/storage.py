@@ -2,11 +2,13 @@
 
 import codecs
 import contextlib
+import errno
 import os
 import re
 
 from termverify.errors import RunError, Source, refusal
 
+_CANNOT_REPLACE = (errno.EBUSY, errno.EXDEV, errno.EACCES, errno.EPERM, errno.EROFS)
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -82,7 +84,15 @@ def _replace(path: str, data: bytes) -> None:
     try:
         with open(partial, "xb") as file:
             file.write(data)
+        with contextlib.suppress(OSError):
+            os.chmod(partial, os.stat(path).st_mode)
         os.replace(partial, path)
+    except OSError as error:
+        # A file that is mounted by itself, or lies in a folder closed to us, cannot be replaced.
+        if error.errno not in _CANNOT_REPLACE or not os.path.isfile(path):
+            raise
+        with open(path, "wb") as file:
+            file.write(data)
     finally:
         with contextlib.suppress(OSError):
             os.unlink(partial)

@@ -57,7 +57,8 @@ class Builder:
             self._spend_text(scope.added, root)
             if index == 0:
                 self._spend(runs * max(0, steps - size), root)
-            yield scenario._replace(line=document.lines.start + 1, text=text)
+            first = document.lines.start + 1
+            yield scenario._replace(line=first, last_line=first + text.count("\n"), text=text)
 
     def _scenario(self, root: Node, scope: Scope, suffix: str) -> tuple[Scenario, int]:
         secrets = self._secrets(root, scope)
@@ -111,6 +112,13 @@ class Builder:
             only_on=words("only_on"),
             needs=words("needs"),
             setup_source=node.value["setup"].source() if launch.setup else None,
+            setup_sources=tuple(item.source() for item in node.each("setup")),
+            require_sources=tuple(
+                (name, item.source()) for name, item in node.get("require", {}).items()
+            ),
+            expect_failure_source=(
+                node.value["expect_failure"].source() if "expect_failure" in node.value else None
+            ),
         )
 
     def _secrets(self, root: Node, scope: Scope) -> tuple[str, ...]:

@@ -2,9 +2,10 @@
 
 import re
 
+from termverify.errors import mention
 from termverify.launch import Constraints
 from termverify.scenario import values
-from termverify.scenario.nodes import Node, mention
+from termverify.scenario.nodes import Node
 
 _ENDPOINT = r"(?:\[([0-9A-Fa-f:.]+)\]|([^\s:/\[\]]+)):([0-9]{1,5})"
 

@@ -10,10 +10,11 @@ from termverify.checks.process import ExitCheck, ExitChoiceCheck, ResponsiveChec
 from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
 from termverify.checks.styles import StyleCheck
 from termverify.checks.text import ExistsCheck, Target, TextCheck
+from termverify.errors import mention, suggestion
 from termverify.launch import AdapterName
 from termverify.scenario import values
 from termverify.scenario.model import Expected
-from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.scenario.nodes import Node
 from termverify.screen.palette import COLOR_NAMES
 from termverify.transcript.observation import Color
 

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.errors import mention, suggestion
+from termverify.scenario.nodes import Node
 from termverify.scenario.variables import is_late
 from termverify.transcript.inputs import MODIFIERS, NAMED_KEYS, Key, Text
 

@@ -5,11 +5,12 @@ import re
 import shlex
 import sys
 
+from termverify.errors import mention
 from termverify.launch import Launch
 from termverify.scenario import limits, values
 from termverify.scenario.constraints import read_constraints
 from termverify.scenario.expectations import TERMINAL, require_adapter
-from termverify.scenario.nodes import Node, mention
+from termverify.scenario.nodes import Node
 from termverify.scenario.variables import bind, is_late
 
 PROGRAM_KEYS = ("command", "shell", "app")

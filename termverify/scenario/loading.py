@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from termverify.errors import InvalidFileError, Problem, Source
+from termverify.errors import InvalidFileError, Problem, Source, suggestion
 from termverify.scenario import limits
 from termverify.scenario.building import Builder, without_secrets
 from termverify.scenario.defaults import Defaults
 from termverify.scenario.discovery import scenario_files
 from termverify.scenario.model import Scenario
-from termverify.scenario.nodes import suggestion
 from termverify.scenario.shelf import Shelf
 from termverify.scenario.steps import LimitError
 from termverify.scenario.syntax import read_documents

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from termverify.checks.check import Check
 from termverify.errors import Source
-from termverify.launch import Launch
+from termverify.launch import ConstraintName, Launch
 from termverify.transcript.inputs import Input, MouseButton
 from termverify.transcript.observation import Json
 
@@ -37,6 +37,8 @@ class Step(NamedTuple):
     timeout: float | None = None
     late: bool = False
     """It may name the root or a captured value."""
+    uses: tuple[Source, ...] = ()
+    """For a step of a macro, each `use` that led to it, the outermost first."""
 
 
 class Action(NamedTuple):
@@ -83,3 +85,8 @@ class Scenario(NamedTuple):
     needs: tuple[str, ...] = ()
     exploration: Exploration | None = None
     setup_source: Source | None = None
+    setup_sources: tuple[Source, ...] = ()
+    """One for each of `launch.setup`."""
+    require_sources: tuple[tuple[ConstraintName, Source], ...] = ()
+    expect_failure_source: Source | None = None
+    last_line: int = 0

@@ -1,6 +1,5 @@
 """YAML values that remember where they were written."""
 
-from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from termverify.errors import InvalidFileError, Problem, Source, refusal
@@ -68,18 +67,3 @@ class Node(NamedTuple):
         if isinstance(self.value, list):
             return [item.data() for item in self.value]
         return self.value
-
-
-def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """Return a hint that names the nearest known word, or else lists them."""
-    from difflib import get_close_matches
-
-    spelled = {name.lower(): name for name in known}
-    if near := get_close_matches(word.lower()[:100], spelled, n=1):
-        return f"did you mean {spelled[near[0]]}?"
-    return otherwise or ("choose from " + ", ".join(spelled.values()) if spelled else "")
-
-
-def mention(text: str) -> str:
-    """Quote text in a message, if it is short enough. Part of it might be part of a secret."""
-    return f'"{text}"' if len(text) <= 60 and "\n" not in text else "this text"

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from termverify.errors import InvalidFileError, Problem
+from termverify.errors import InvalidFileError, Problem, mention, suggestion
 from termverify.launch import Launch
 from termverify.scenario import limits, values
 from termverify.scenario.actions import ACTIONS
 from termverify.scenario.expectations import require_adapter
 from termverify.scenario.macro_sizes import MacroSizes
 from termverify.scenario.model import Step
-from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.scenario.nodes import Node
 from termverify.scenario.validation import definition, validate
 from termverify.scenario.variables import RESERVED, Scope, Variable, is_late, late, unbind
 from termverify.transcript.observation import Json
@@ -108,11 +108,15 @@ class StepReader:
         before = self.count
         steps, written = self._expand(name, arguments)
         self._spend((self.count - before) * (times - 1), node)
-        if label or timeout:
-            steps = [
-                step._replace(label=step.label or label, timeout=step.timeout or timeout)
-                for step in steps
-            ]
+        source = named.source()
+        steps = [
+            step._replace(
+                label=step.label or label,
+                timeout=step.timeout or timeout,
+                uses=(source, *step.uses),
+            )
+            for step in steps
+        ]
         own = {"timeout": node.get("timeout")} if timeout else {}
         return Steps(steps * times, [own | data for data in written] * times)
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from termverify.errors import InvalidFileError, Problem
+from termverify.errors import InvalidFileError, Problem, mention, suggestion
 from termverify.resources import schema
 from termverify.scenario import limits
-from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.scenario.nodes import Node
 from termverify.scenario.variables import Scope, unbind
 
 Schema = dict[str, Any]

@@ -5,8 +5,9 @@ import posixpath
 import re
 
 from termverify.checks.patterns import fault_in
+from termverify.errors import mention, suggestion
 from termverify.scenario import limits
-from termverify.scenario.nodes import Node, mention, suggestion
+from termverify.scenario.nodes import Node
 from termverify.scenario.variables import as_pattern, bind, is_late, late, unbind
 
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+) ?(ms|s|m|h|d)?")

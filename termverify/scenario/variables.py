@@ -9,8 +9,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
+from termverify.errors import suggestion
 from termverify.scenario import limits
-from termverify.scenario.nodes import Node, suggestion
+from termverify.scenario.nodes import Node
 
 _REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)(\}\})?")
 _OPEN, _CLOSE, _CLOSE_IN_PATTERN = "\ud800", "\ud801", "\ud802"
