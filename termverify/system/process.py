@@ -1,0 +1,184 @@
+"""The processes of a run, as every system offers them.
+
+No call here blocks, except `ProcessTree.wait` and those that end processes.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from termverify.transcript.model import Finished
+from termverify.transcript.observation import Exit
+
+
+class OnTerminal(NamedTuple):
+    """A new terminal. Only a command's own `stdin` comes through a pipe."""
+
+    columns: int
+    rows: int
+
+
+class OnPipes(NamedTuple):
+    merged: bool = False
+    """Whether stderr goes into the pipe of stdout."""
+    keep_stdin: bool = False
+    """Whether stdin stays open for writing. Otherwise it ends after the command's own `stdin`."""
+
+
+class ToFile(NamedTuple):
+    """Both outputs are appended to a file, so a daemon can print while nobody reads."""
+
+    path: str
+
+
+Streams = OnTerminal | OnPipes | ToFile
+
+
+class Invocation(NamedTuple):
+    """A command in which nothing is left to look up."""
+
+    words: Sequence[str]
+    """The first is the program's absolute path."""
+    shell_line: str | None
+    """If given, the program is the system's shell, and is to run this line."""
+    environment: Mapping[str, str]
+    folder: str
+    stdin: bytes | None
+
+
+class LineMode(NamedTuple):
+    cooked: bool
+    """The terminal hands input over a line at a time."""
+    echo: bool
+    longest_line: int
+    """In bytes; a cooked terminal drops the rest."""
+    read_timeout: float | None = None
+    """After how long a read that finds nothing returns."""
+    line_ends: bytes = b"\r\n\x03\x04\x1a\x1c"
+    """What makes a cooked terminal hand its line over, or interrupt the program."""
+
+
+class Pty(Protocol):
+    """Our side of a terminal. `system.posix.streams.PosixPty` shows more, for Linux's evidence."""
+
+    def read(self) -> bytes:
+        """Return a bounded part of what has been printed; nothing if there is nothing now."""
+
+    def write(self, data: memoryview) -> int:
+        """Return how many bytes were taken. If not all, `wait` ends when more would be."""
+
+    def resize(self, columns: int, rows: int) -> None: ...
+
+    def line_mode(self) -> LineMode | None:
+        """Return None where the system does not tell."""
+
+
+class OutputPipe(Protocol):
+    def read(self) -> bytes:
+        """Return a bounded part of what has been printed; nothing if there is nothing now."""
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether `read` has met the end: every process has let go of the pipe."""
+
+
+class InputPipe(Protocol):
+    def write(self, data: bytes) -> None:
+        """Queue bytes. What the pipe does not take at once, `ProcessTree.wait` sends later."""
+
+    @property
+    def is_sending(self) -> bool:
+        """Whether bytes are still queued."""
+
+    @property
+    def has_unread_input(self) -> bool:
+        """Whether more than a line feed is known not to have been read."""
+
+    def close(self) -> None:
+        """Close it now, and drop what is queued."""
+
+
+class Process(Protocol):
+    """A program that we started. A stream that it was not given is None."""
+
+    @property
+    def pid(self) -> int: ...
+
+    @property
+    def terminal(self) -> Pty | None: ...
+
+    @property
+    def stdin(self) -> InputPipe | None: ...
+
+    @property
+    def stdout(self) -> OutputPipe | None: ...
+
+    @property
+    def stderr(self) -> OutputPipe | None: ...
+
+    def exit(self) -> Exit | None:
+        """Return None while it runs. After an exit, reads give the rest of its output at once."""
+
+    def signal(self, name: str) -> None:
+        """Signal its terminal's foreground group, or else its own group. Raises InputError."""
+
+    def ask_to_stop(self, attempt: int) -> bool:
+        """Ask it to end, more firmly with each attempt from 0. False once there is no way left."""
+
+    def end(self) -> Finished:
+        """Kill it with its group, unless it has ended. Also answers after the tree is closed."""
+
+    def release(self) -> None:
+        """Close our side of its streams once it has ended, and take it out of `started`."""
+
+
+class StartHook(Protocol):
+    """Something that holds for every process of a run from its first instruction. POSIX only.
+
+    One thread starts all of a run's processes, and they inherit what it is bound by.
+    """
+
+    @property
+    def needs_fork(self) -> bool:
+        """Whether `enter` is called in each forked child, and not just once in that thread."""
+
+    @property
+    def descriptors(self) -> tuple[int, ...]:
+        """Those that `enter` needs in a forked child. The program does not inherit them."""
+
+    def enter(self) -> None:
+        """Bind the calling thread. If it raises OSError, the program is not started."""
+
+    def started(self, pid: int) -> None:
+        """Called in our main thread after the exec, so `enter` cannot wait for it."""
+
+    def close(self) -> None:
+        """Called once the run's processes have ended, and before its helpers are killed."""
+
+
+class ProcessTree(Protocol):
+    """All that is started for one run, with its descendants."""
+
+    hooks: list[StartHook]
+    """Added before the first start."""
+    helpers: set[int]
+    """Children of ours that serve the run. They are in no list of pids, and are ended last."""
+
+    @property
+    def started(self) -> Sequence[Process]:
+        """In the order of their starts, until they are released."""
+
+    def start(self, invocation: Invocation, streams: Streams) -> Process:
+        """Raises RunError."""
+
+    def wait(self, seconds: float) -> bool:
+        """Block until a stream can be read, a write can go on or a process exits. True if so.
+
+        It ends at once for as long as any terminal or pipe has output, so read them all.
+        """
+
+    def pids(self) -> list[int]: ...
+
+    def has_processes(self) -> bool: ...
+
+    def close(self) -> None:
+        """End the started programs, then all other processes, and release everything."""
