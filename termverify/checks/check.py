@@ -31,11 +31,11 @@ class Needs(NamedTuple):
         return needs
 
     def merged(self, other: "Needs") -> "Needs":
-        both: list[Any] = [
-            tuple(dict.fromkeys(ours + theirs)) if isinstance(ours, tuple) else ours or theirs
-            for ours, theirs in zip(self, other, strict=True)
-        ]
-        return Needs(*both)
+        return Needs._make(map(_either, self, other))
+
+
+def _either(ours: Any, theirs: Any) -> Any:
+    return tuple(dict.fromkeys(ours + theirs)) if isinstance(ours, tuple) else ours or theirs
 
 
 class Check(Protocol):
