@@ -62,26 +62,12 @@ def spelt(trail: Sequence[Entry], settling: bool = False) -> list[dict[str, Json
 
 
 def in_words(trail: Sequence[Entry]) -> str:
-    def words(data: dict[str, Json]) -> str:
-        action, value = next(iter(data.items()))
-        shown = ", ".join(value) if action == "press" and isinstance(value, list) else value
-        times = f" {data['times']} times" if "times" in data else ""
-        return f"{action} {inputs.quote(value) if action == 'type' else shown}{times}"
-
-    return "; ".join(map(words, spelt(trail))) or "none"
+    return "; ".join(map(inputs.describe_step, spelt(trail))) or "none"
 
 
 def _step(entry: Entry) -> dict[str, Json]:
-    match entry:
-        case dict():
-            return entry
-        case inputs.Text(text) if len(text) == 1 and " " <= text <= "~":
-            return {"press": "Space" if text == " " else text}
-        case inputs.Text(text):
-            return {"type": unbind(text)}
-        case inputs.Paste(text):
-            return {"paste": unbind(text)}
-        case inputs.Stop():
-            return {"stop": True}
-    action, _, value = inputs.describe(entry).partition(" ")
-    return {action: value}
+    if isinstance(entry, dict):
+        return entry
+    if isinstance(entry, inputs.Text) and len(entry.text) == 1 and " " <= entry.text <= "~":
+        return {"press": inputs.key_name(entry)}
+    return unbind(inputs.as_step(entry))

@@ -3,7 +3,7 @@
 Each type ends in a constant `kind`, because tuples with equal fields would otherwise be equal.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, assert_never
 
 MODIFIERS = ("Control", "Alt", "Shift", "Meta")
 NAMED_KEYS = (
@@ -82,30 +82,70 @@ ENTER = Key(("Enter",))
 ESCAPE = Key(("Escape",))
 
 
-def describe(sent: Input) -> str:
-    """Word an input as the step that would send it."""
+def as_step(sent: Input) -> dict[str, Any]:
+    """Return the step that sends an input, as data for a scenario file.
+
+    Its text has yet to go through `unbind`. A mouse press and its release give the same `click`.
+    """
     match sent:
         case Text(text):
-            return f"type {quote(text)}" if text else "no input"
+            return {"type": text}
         case Paste(text):
-            return f"paste {quote(text)}"
-        case Key(keys):
-            return "press " + chord_name(keys)
+            return {"paste": text}
+        case Key():
+            return {"press": key_name(sent)}
         case Resize(columns, rows):
-            return f"resize {columns}x{rows}"
+            return {"resize": f"{columns}x{rows}"}
         case Mouse(action, column, row, button, delta):
-            what = f"scroll {delta}" if action == "scroll" else f"mouse {action} {button or ''}"
-            return f"{what.rstrip()} at row {row + 1}, column {column + 1}"
+            cell: dict[str, Any] = {"row": row + 1, "column": column + 1}
+            if action == "scroll":
+                return {"scroll": cell | {"lines": delta}}
+            return {"click": cell | ({} if button in ("left", None) else {"button": button})}
         case Advance(delta_ms):
-            return f"advance {delta_ms}ms"
+            return {"advance": f"{delta_ms}ms"}
         case Signal(name):
-            return "signal " + name.removeprefix("SIG")
-    return sent.kind
+            return {"signal": name.removeprefix("SIG")}
+        case Clipboard(text):
+            return {"clipboard": text}
+        case Stop():
+            return {"stop": True}
+        case _:
+            assert_never(sent)
+
+
+def describe(sent: Input) -> str:
+    """Word an input for a message: `type "milk"`, `press Ctrl+C`."""
+    if isinstance(sent, Mouse):
+        action, column, row, button, delta = sent[:5]
+        what = f"scroll {delta}" if action == "scroll" else f"mouse {action} {button or ''}"
+        return f"{what.rstrip()} at row {row + 1}, column {column + 1}"
+    return "no input" if sent == NOTHING else describe_step(as_step(sent))
+
+
+def describe_step(step: dict[str, Any]) -> str:
+    """Word a step on one line, going by its first key."""
+    action, value = next(iter(step.items()))
+    if action in ("type", "submit", "paste"):
+        value = quote(value)
+    elif action == "press" and isinstance(value, list):
+        value = ", ".join(value)
+    times = f" {step['times']} times" if "times" in step else ""
+    return (action if value is True else f"{action} {value}") + times
+
+
+def key_name(key: Key | Text) -> str:
+    """Spell a chord, or one character, as `press` takes it: `Ctrl+C`, `Up`, `Space`, `q`."""
+    if isinstance(key, Text):
+        return "Space" if key.text == " " else key.text
+    return chord_name(key.keys)
 
 
 def chord_name(keys: tuple[str, ...]) -> str:
-    """Spell a chord as scenarios usually do: `Ctrl+Up`."""
-    return "+".join("Ctrl" if key == "Control" else key.removeprefix("Arrow") for key in keys)
+    *modifiers, base = keys
+    if "Control" in modifiers and len(base) == 1:
+        base = base.upper()
+    names = ["Ctrl" if modifier == "Control" else modifier for modifier in modifiers]
+    return "+".join([*names, base.removeprefix("Arrow")])
 
 
 def quote(text: str) -> str:
