@@ -19,7 +19,7 @@ from playwright.sync_api import sync_playwright
 
 from termverify.launch import CONSTRAINT_ORDER
 from termverify.report.formats import write_reports
-from termverify.report.reading import read_suite
+from termverify.report.json_report import read_suite
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame, Span, Style
 from termverify.verdict.results import Failure, Result, Screenshot, StepResult, Suite

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from termverify.cli.concluding import conclude
     from termverify.report.console import Console
-    from termverify.report.reading import read_merged
+    from termverify.report.json_report import read_merged
 
     check_templates(arguments.templates)
     # Patterns that overlap name a file twice, and its scenarios still ran once.

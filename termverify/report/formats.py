@@ -2,24 +2,26 @@
 
 import argparse
 import os
+import re
 from collections.abc import Iterable
-from importlib import import_module
+from typing import Literal, assert_never, get_args
 
 from termverify.errors import InvalidFileError, RunError, UsageError
 from termverify.storage import write_atomically
 from termverify.verdict.results import Suite
 
-# Each is a module of this package, named with `_report`, that has render(suite, templates).
-FORMATS = ("json", "junit", "html", "markdown", "tap")
+Format = Literal["json", "junit", "html", "markdown", "tap"]
+FORMATS: tuple[Format, ...] = get_args(Format)
 SHOWS_STEPS = frozenset({"html", "json"})
 """The formats that need each step's screen, with its styles, and the scenario's YAML."""
 
 
-def parse_request(text: str) -> tuple[str, str]:
+def parse_request(text: str) -> tuple[Format, str]:
     """Split `FORMAT=PATH`, as the `type` of an option."""
     name, _, path = text.partition("=")
-    if name in FORMATS and path:
-        return name, path
+    for known in FORMATS:
+        if name == known and path:
+            return known, path
     formats = ", ".join(FORMATS)
     if path:
         raise argparse.ArgumentTypeError(f"{name!r} is no format; the formats are {formats}")
@@ -47,24 +49,77 @@ def check_templates(folder: str | None) -> None:
             Renderer(folder).compile(name)
 
 
-def render(name: str, suite: Suite, templates: str | None = None) -> str:
-    text: str = import_module(f"termverify.report.{name}_report").render(suite, templates)
-    return text
+def render(name: Format, suite: Suite, templates: str | None = None, path: str = "") -> str:
+    """Return a report, as it is to be written to `path`."""
+    if name == "json":
+        from termverify.report.json_report import render_json
+
+        return render_json(suite)
+    from termverify.report import html_report, rendering
+
+    match name:
+        case "html":
+            return html_report.render_html(_linked_from(os.path.dirname(path), suite), templates)
+        case "markdown":
+            return rendering.render_markdown(suite, templates, _summary_size(path))
+        case "junit":
+            return rendering.render_junit(suite, templates)
+        case "tap":
+            return rendering.render_tap(suite, templates)
+        case _:
+            assert_never(name)
 
 
 def write_reports(
-    suite: Suite, requests: Iterable[tuple[str, str]], templates: str | None = None
+    suite: Suite, requests: Iterable[tuple[Format, str]], templates: str | None = None
 ) -> None:
     """Write every report that can be written, and then raise RunError for any that could not."""
     errors = []
     for name, path in requests:
         try:
-            shown = _linked_from(os.path.dirname(path), suite) if name == "html" else suite
-            write_atomically(path, render(name, shown, templates))
+            _write(path, render(name, suite, templates, path))
         except (InvalidFileError, RunError) as error:
             errors.append(f"no {name} report at {path}: {error}")
+        except OSError as error:
+            errors.append(f"no {name} report at {path}: {error.strerror}")
     if errors:
         raise RunError("\n".join(errors))
+
+
+def _write(path: str, report: str) -> None:
+    """Replace a file of our own, but add to one that others write to as well."""
+    descriptor = _open_descriptor(path)
+    if descriptor is not None:
+        # Opened again by name, a log would get a second position, and lines would overwrite others.
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(report.encode("utf-8", "replace"))
+    elif _summary_size(path):
+        with open(path, "ab") as summary:
+            summary.write(f"\n\n{report}".encode("utf-8", "replace"))
+    else:
+        write_atomically(path, report)
+
+
+def _open_descriptor(path: str) -> int | None:
+    """Return the descriptor, inherited from the shell, that `path` stands for."""
+    if numbered := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", path):
+        return int(numbered[1])
+    return next((standard for standard in (1, 2) if _is_same_file(path, standard)), None)
+
+
+def _summary_size(path: str) -> int:
+    """Return the bytes that are in GitHub's job summary, or 0 if `path` is another file."""
+    is_summary = _is_same_file(path, os.environ.get("GITHUB_STEP_SUMMARY", ""))
+    return os.path.getsize(path) if is_summary else 0
+
+
+def _is_same_file(path: str, other: str | int) -> bool:
+    try:
+        found = os.stat(path)
+        # Pipes and devices may all have the inode 0.
+        return found.st_ino != 0 and os.path.samestat(found, os.stat(other))
+    except OSError:
+        return False
 
 
 def _linked_from(folder: str, suite: Suite) -> Suite:

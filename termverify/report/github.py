@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from termverify.errors import Source
 from termverify.report.escape import printable
-from termverify.report.excerpt import shortened
+from termverify.report.text import shortened
 from termverify.report.wording import headline, origin, statement
 from termverify.verdict.results import Result, went_wrong
 
@@ -30,7 +30,7 @@ def annotations(result: Result, strict: bool) -> Iterator[str]:
 
 
 def annotation(level: str, source: Source, title: str, message: str) -> str:
-    """Word a command for `Output.command`."""
+    """Word a command for the console, without its leading `::`."""
     properties = {
         "file": _from_workspace(source.file),
         "line": source.line,

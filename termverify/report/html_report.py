@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from termverify.report import wording
-from termverify.report.cells import DEFAULT_STYLE, spans_of
 from termverify.report.escape import printable_throughout
-from termverify.report.grid import colors, font_css, runs
 from termverify.report.json_report import Object
 from termverify.report.rendering import Renderer
+from termverify.report.screens import DEFAULT_STYLE, colors, font_css, runs, spans_of
 from termverify.report.text import abridged
 from termverify.transcript.observation import Span, Style
 from termverify.verdict.results import Failure, Result, Screenshot, Suite
@@ -26,7 +25,7 @@ SCREEN_BUDGET = 8_000_000
 _MOST_LINES = 400
 
 
-def render(suite: Suite, templates: str | None) -> str:
+def render_html(suite: Suite, templates: str | None) -> str:
     suite = printable_throughout(suite)
     results = sorted(suite.results, key=lambda result: _rank(result, suite.strict))
     batches, thinned = _batches(results, suite.strict)

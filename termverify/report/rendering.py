@@ -1,6 +1,7 @@
-"""Fills in the templates, of which a user's folder may override any by name."""
+"""The formats that are made by filling in a template. A user's folder may override any by name."""
 
 import os
+import re
 import traceback
 from collections.abc import Iterable
 from functools import cache, partial
@@ -10,14 +11,17 @@ from typing import Any
 import jinja2
 
 from termverify.errors import InvalidFileError, Source, refusal
-from termverify.report import text, wording
-from termverify.report.ansi import Paint, plain
-from termverify.report.escape import one_line, printable_throughout
-from termverify.report.excerpt import excerpt, shortened
+from termverify.report import screens, text, wording
+from termverify.report.escape import inert, one_line, printable_throughout
+from termverify.report.text import Paint, plain, shortened
 from termverify.resources import resource_folder
 from termverify.storage import read_text
-from termverify.verdict.results import Result, exit_status, went_wrong
+from termverify.verdict.results import Result, Screenshot, Suite, exit_status, went_wrong
 
+# GitHub drops a job summary of more than 1 MiB. The margin is for what the step adds later.
+LARGEST_SUMMARY = 1_000_000
+_LONGEST_LIST = 1000
+_LONGEST_CODE_SPAN = 300
 _LARGEST_TEMPLATE = 16 * 1024 * 1024
 _BUILT_IN = "builtin/"
 _WORDING = (
@@ -53,6 +57,60 @@ class Renderer:
             raise _mistake(name, error) from None
 
 
+def render_junit(suite: Suite, templates: str | None) -> str:
+    """JUnit XML, with a test suite for each file."""
+    suite = printable_throughout(suite)
+    files: dict[str, list[Result]] = {}
+    for result in suite.results:
+        files.setdefault(result.file, []).append(result)
+    return Renderer(templates).render("junit.xml.j2", suite=suite, files=files)
+
+
+def render_tap(suite: Suite, templates: str | None) -> str:
+    # TAP is usually printed into a CI server's log.
+    return inert(Renderer(templates).render("report.tap.j2", suite=printable_throughout(suite)))
+
+
+def render_markdown(suite: Suite, templates: str | None, bytes_before: int = 0) -> str:
+    """Shorten the lists until the job summary, which may hold `bytes_before` already, fits."""
+    suite, renderer, limit = printable_throughout(suite), Renderer(templates), _LONGEST_LIST
+    while True:
+        page = renderer.render("report.md.j2", suite=suite, limit=limit, code=_code, block=_block)
+        page = inert(page)
+        if bytes_before + len(page.encode()) <= LARGEST_SUMMARY or not limit:
+            return page
+        limit //= 2
+
+
+def render_svg(screenshot: Screenshot, templates: str | None = None) -> str:
+    foreground, background = screens.colors(screens.DEFAULT_STYLE)
+    return Renderer(templates).render(
+        "screen.svg.j2",
+        frame=screenshot.frame,
+        cursor=screenshot.cursor,
+        pieces=list(screens.svg_pieces(screenshot.frame)),
+        foreground=foreground,
+        background=background,
+    )
+
+
+def _code(words: str) -> str:
+    """Only in code does GitHub leave addresses, @names and :emoji: as they are."""
+    words = one_line(shortened(words, _LONGEST_CODE_SPAN))
+    fence = _fence(words, 1)
+    padding = " " if "`" in words or not words else ""
+    return fence + padding + words + padding + fence
+
+
+def _block(words: str) -> str:
+    fence = _fence(words, 3)
+    return f"{fence}text\n{words.rstrip()}\n{fence}"
+
+
+def _fence(words: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", words))])
+
+
 def _mistake(name: str, error: Exception) -> InvalidFileError:
     # Jinja puts the template's own file and line into the traceback.
     frames = traceback.extract_tb(error.__traceback__)
@@ -82,6 +140,17 @@ def _by_folder(paths: Iterable[str]) -> list[tuple[str, list[str]]]:
     return [(folder or ".", list(map(os.path.basename, group))) for folder, group in groups]
 
 
+def _dotted(path: str) -> str:
+    """Make `specs.login` of `specs/login.yaml`: Jenkins shows what follows the last dot."""
+    parts = re.split(r"[/\\]", os.path.splitext(path)[0])
+    return ".".join(part.replace(".", "_") for part in parts if part.strip("."))
+
+
+def _picture_first(paths: Iterable[str]) -> list[str]:
+    """GitLab shows only a test's first attachment."""
+    return sorted(paths, key=lambda path: os.path.splitext(path)[1] != ".svg")
+
+
 def _verbatim(templates: str | None, name: str) -> str:
     """Return a style sheet or script as it stands: its braces are not Jinja's."""
     found = _load(templates, name)
@@ -108,10 +177,12 @@ def _environment(templates: str | None, paint: Paint) -> jinja2.Environment:
     )
     environment.filters.update(
         abridged=text.abridged,
-        boxed=partial(text.boxed, paint=paint),
+        boxed=partial(screens.boxed, paint=paint),
         by_folder=_by_folder,
+        dotted=_dotted,
+        picture_first=_picture_first,
         diff_colored=partial(text.diff_colored, paint=paint),
-        excerpt=partial(excerpt, paint=paint),
+        excerpt=partial(text.excerpt, paint=paint),
         one_line=one_line,
         paint=paint,
         shortened=shortened,

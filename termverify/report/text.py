@@ -1,48 +1,70 @@
-"""Screens and long values as plain text."""
+"""Plain text for the console: its colours, its width, long values, and lines with carets."""
 
-from termverify.report.ansi import Paint, plain
-from termverify.report.cells import spans_of, stretches
+from collections.abc import Callable
+
+from termverify.errors import Source
 from termverify.report.escape import one_line
-from termverify.report.excerpt import shortened, width
-from termverify.transcript.observation import Frame
+from termverify.transcript.observation import Style
 from termverify.verdict.results import Screenshot
 
-_LONGEST_LINE = 1000
-_SHORTEST_RULE = 16
+Paint = Callable[[str, str | Style], str]
+"""Colours a text by its role, or by its style on a program's screen."""
+
+_ROLES = {"bad": "1;31", "good": "32", "warn": "33", "faint": "2", "strong": "1", "removed": "31"}
+_ATTRIBUTES = {"bold": 1, "dim": 2, "italic": 3, "underline": 4, "reverse": 7, "strike": 9}
+_LONGEST_VALUE_LINE = 1000
+_LONGEST_SOURCE_LINE = 160
+_KEPT_BEFORE_CARETS = 60
 
 
-def render_text(screenshot: Screenshot) -> str:
-    """Return the rows of a screen, one a line, without the blank ones at its foot."""
-    return "\n".join(map(one_line, screenshot.frame.lines)).rstrip("\n") + "\n"
+def plain(text: str, look: str | Style) -> str:
+    return text
 
 
-def boxed(screenshot: Screenshot, paint: Paint = plain) -> str:
-    """Draw a screen with row numbers and the cursor, leaving blank stretches out."""
-    frame, cursor = screenshot
-    rows = {row: _painted(frame, row, paint) for row, line in enumerate(frame.lines) if line}
-    rule = max([_SHORTEST_RULE, *(width(one_line(frame.lines[row])) for row in rows)])
-    footer = ""
-    if cursor.visible and cursor.row < len(frame.lines):
-        gap = cursor.column - width(one_line(frame.lines[cursor.row]))
-        if gap >= 0:
-            rows[cursor.row] = rows.get(cursor.row, "") + " " * gap + "▌"
-        else:
-            footer = f"─ cursor at row {cursor.row + 1}, column {cursor.column + 1} "
-    header = f"─ {frame.columns}x{frame.rows}{'' if any(frame.lines) else ', blank'} "
-    lines = [paint(f"     ┌{header:─<{rule}}", "faint")]
-    previous = min(rows, default=0)
-    for row in sorted(rows):
-        if row - previous > 1:
-            lines.append(paint(f"{row if row - previous == 2 else '⋮':>4} │", "faint"))
-        lines.append(paint(f"{row + 1:>4} │", "faint") + rows[row])
-        previous = row
-    return "\n".join([*lines, paint(f"     └{footer:─<{rule}}", "faint")])
+def colored(text: str, look: str | Style) -> str:
+    codes = _ROLES[look] if isinstance(look, str) else _codes(look)
+    return f"\x1b[{codes}m{text}\x1b[0m" if codes and text else text
 
 
-def _painted(frame: Frame, row: int, paint: Paint) -> str:
-    line = one_line(frame.lines[row])
-    spans = [span._replace(end=min(span.end, len(line))) for span in spans_of(frame, row)]
-    return "".join(paint(text, style) for text, style in stretches(line, spans))
+def _codes(style: Style) -> str:
+    codes = [str(code) for name, code in _ATTRIBUTES.items() if getattr(style, name)]
+    colors = ((30, style.fg), (40, style.bg))
+    return ";".join(codes + [_color(base, color) for base, color in colors if color is not None])
+
+
+def _color(base: int, color: int | str) -> str:
+    if isinstance(color, str):
+        return f"{base + 8};2;" + ";".join(map(str, bytes.fromhex(color[1:])))
+    return str(base + color) if color < 8 else f"{base + 8};5;{color}"
+
+
+def excerpt(source: Source, message: str = "", paint: Paint = plain, role: str = "bad") -> str:
+    """Return the numbered line, then the carets and the message. The source must have text."""
+    text, start = one_line(source.text), max(source.column - 1, 0)
+    length = source.length
+    if not source.column:
+        start = len(text) - len(text.lstrip())
+        length = len(text.strip())
+    if len(text) > _LONGEST_SOURCE_LINE and start > _KEPT_BEFORE_CARETS:
+        text, start = "…" + text[start - _KEPT_BEFORE_CARETS :], _KEPT_BEFORE_CARETS + 1
+    text = shortened(text, _LONGEST_SOURCE_LINE)
+    carets = "^" * max(width(text[start : start + length]), 1)
+    number = f"{source.line:>4}"
+    pointer = " " * width(text[:start]) + paint(f"{carets} {one_line(message)}".rstrip(), role)
+    blank = " " * len(number)
+    return f"{paint(number + ' |', 'faint')} {text}\n{paint(blank + ' |', 'faint')} {pointer}"
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from termverify.screen.width import text_width
+
+    return text_width(text)
 
 
 def abridged(text: str, most_lines: int = 60) -> str:
@@ -51,7 +73,7 @@ def abridged(text: str, most_lines: int = 60) -> str:
     first, left_out = most_lines // 3, len(lines) - most_lines
     if left_out > 1:
         lines[first : first + left_out] = [f"… {left_out:,} lines left out …"]
-    return "\n".join(shortened(line, _LONGEST_LINE) for line in lines)
+    return "\n".join(shortened(line, _LONGEST_VALUE_LINE) for line in lines)
 
 
 def diff_colored(text: str, paint: Paint) -> str:
@@ -60,3 +82,10 @@ def diff_colored(text: str, paint: Paint) -> str:
     roles = {"-": "removed", "+": "good", "@": "faint"}
     lines = text.split("\n")
     return "\n".join(paint(line, roles[line[0]]) if line[:1] in roles else line for line in lines)
+
+
+def render_text(screenshot: Screenshot) -> str:
+    """Moved to screens.py."""
+    from termverify.report import screens
+
+    return screens.render_text(screenshot)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from termverify.errors import Source
 from termverify.report.escape import one_line
-from termverify.report.excerpt import shortened
+from termverify.report.text import shortened
 from termverify.transcript.model import Receipt
 from termverify.verdict.results import Failure, Result, Status, Suite, fails
 
@@ -111,8 +111,7 @@ def remarks(suite: Suite) -> list[str]:
     affected: dict[str, list[str]] = {}
     for result in suite.results:
         for receipt in filter(is_unenforced, result.receipts):
-            reason = receipt.mechanism.removeprefix("not enforced: ")
-            affected.setdefault(receipt.constraint, []).append(reason)
+            affected.setdefault(receipt.constraint, []).append(receipt.mechanism)
     return [
         f"{constraint} not enforced in {count(len(reasons), 'scenario')}: {reasons[0]}"
         + (" (and other reasons, which the receipts give)" if len(set(reasons)) > 1 else "")

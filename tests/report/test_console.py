@@ -9,7 +9,7 @@ from support import posix_only, write
 
 from termverify.errors import InvalidFileError, Problem, Source, UsageError
 from termverify.report.console import Console, bar, print_error
-from termverify.report.text import boxed, render_text
+from termverify.report.screens import boxed, render_text
 from termverify.transcript.model import Receipt
 from termverify.verdict.results import Failure, Suite
 
@@ -131,7 +131,7 @@ def test_strict_fails_skips_and_warnings(warned, skipped):
     ],
 )
 def test_a_boundary_that_does_not_bind_is_named_once(passed, constraint, tier, value, times):
-    result = passed._replace(receipts=(Receipt(constraint, tier, value, "not enforced: no way"),))
+    result = passed._replace(receipts=(Receipt(constraint, tier, value, "no way"),))
     assert printed(Suite((result,) * 3)).count("not enforced") == times
 
 

@@ -12,8 +12,7 @@ from support import PROJECT, needs, write
 from termverify.errors import InvalidFileError, RunError, UsageError
 from termverify.report.escape import one_line
 from termverify.report.formats import FORMATS, check_templates, parse_request, render, write_reports
-from termverify.report.rendering import Renderer
-from termverify.report.svg import render_svg
+from termverify.report.rendering import Renderer, render_svg
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Span, Style
 from termverify.verdict.results import Suite
@@ -205,3 +204,20 @@ def test_bad_templates_are_refused_before_a_run(tmp_path):
         check_templates(str(tmp_path))
     source = caught.value.problems[0].source
     assert (source.file, source.line, source.text) == (str(path), 3, "{% fi %}")
+
+
+def test_junit_has_dotted_class_names_and_the_picture_first(failed):
+    artifacts = ("out/transcript.jsonl", "out/screen.svg", "out/files")
+    result = failed._replace(file="../specs/v1.2/fzf.yaml", artifacts=artifacts)
+    case = junit(Suite((result,))).find(".//testcase")
+    assert case.get("classname") == "specs.v1_2.fzf"
+    assert case.find("system-out").text.split()[0] == "[[ATTACHMENT|out/screen.svg]]"
+
+
+def test_a_job_summary_keeps_what_it_held_and_still_fits(failed, tmp_path, monkeypatch):
+    before = "earlier\n" * 120_000
+    summary = write(tmp_path / "summary", before)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
+    write_reports(Suite((failed,) * 3000), [("markdown", str(summary))])
+    assert summary.read_text("utf-8").startswith(before + "\n\n## ❌")
+    assert summary.stat().st_size < 1024 * 1024

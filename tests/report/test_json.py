@@ -8,7 +8,7 @@ from support import termverify
 
 from termverify.errors import InvalidFileError
 from termverify.report.formats import FORMATS, render, write_reports
-from termverify.report.reading import LARGEST_REPORT, read_suite
+from termverify.report.json_report import LARGEST_REPORT, read_suite
 from termverify.resources import schema
 from termverify.transcript.jsonlines import FormatError
 from termverify.transcript.model import Receipt

@@ -3,10 +3,13 @@
 import base64
 import gzip
 import json
+import os
 import re
+import subprocess
 from xml.etree import ElementTree
 
 import jsonschema
+import pytest
 from support import TERMVERIFY, posix_only, run_yaml, termverify, write
 
 from termverify.report.formats import FORMATS
@@ -98,3 +101,32 @@ def test_on_a_terminal_there_is_colour_and_no_trace_of_the_progress_line(tmp_pat
     }
     done = run_yaml(tmp_path, json.dumps(scenario))
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "tap=/dev/stdout >> log",
+        "tap=/dev/stderr 2>> log >&2",
+        "tap=/dev/fd/3 3>> log >&3",
+        "tap=log >> log",
+    ],
+)
+def test_a_report_to_a_log_loses_nothing(tmp_path, words):
+    write(tmp_path / "case.yaml", FAILING)
+    log = write(tmp_path / "log", "earlier\n")
+    script = f'"$@" run case.yaml --report {words}'
+    assert subprocess.run(["sh", "-c", script, "sh", *TERMVERIFY], cwd=tmp_path).returncode == 1
+    in_order = r"earlier\nFAILED.*TAP version 13\n1\.\.1\nnot ok.*\ndid not pass:"
+    assert re.match(in_order, log.read_text("utf-8"), re.S)
+
+
+def test_reports_are_written_when_the_console_is_closed(tmp_path):
+    write(tmp_path / "case.yaml", "{command: echo one, matrix: {n: [1, 2]}, steps: [expect: one]}")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*TERMVERIFY, "run", "case.yaml", "--report", "json=run.json"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert not done.stderr
+    assert json.loads((tmp_path / "run.json").read_bytes())["totals"] == {"passed": 2}
