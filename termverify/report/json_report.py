@@ -14,8 +14,10 @@ from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame, Span, Style
 from termverify.transcript.shapes import check_report
 from termverify.verdict.results import (
+    CommandView,
     Failure,
     Notice,
+    ProgramView,
     Result,
     Screenshot,
     StepResult,
@@ -51,7 +53,7 @@ def _dump(value: Object) -> str:
 def _scenario(result: Result, strict: bool) -> Object:
     steps, previous = [], None
     for step in result.steps:
-        steps.append(step._asdict() | {"screen": _screen(step.screen, previous)})
+        steps.append(step._asdict() | _views(step, previous))
         previous = step.screen.frame if step.screen else previous
     return result._asdict() | {
         "outcome": outcome(result, strict),
@@ -64,9 +66,19 @@ def _scenario(result: Result, strict: bool) -> Object:
 
 
 def _failure(failure: Failure) -> Object:
-    return failure._asdict() | {
-        "source": _source(failure.source),
-        "screen": _screen(failure.screen),
+    region = None
+    if failure.region:
+        row, column, rows, columns = failure.region
+        region = {"row": row + 1, "column": column + 1, "rows": rows, "columns": columns}
+    places = {"source": _source(failure.source), "uses": list(map(_source, failure.uses))}
+    return failure._asdict() | _views(failure) | places | {"region": region}
+
+
+def _views(owner: Failure | StepResult, previous: Frame | None = None) -> Object:
+    return {
+        "screen": _screen(owner.screen, previous),
+        "command": owner.command and owner.command._asdict(),
+        "programs": [it._asdict() | {"screen": _screen(it.screen)} for it in owner.programs],
     }
 
 
@@ -173,22 +185,14 @@ def _read_result(scenario: Object) -> Result:
     messages = scenario.get("warnings", [])
     sources = scenario.get("warning_sources", [])[: len(messages)]
     steps, previous = [], None
-    for step in scenario.get("steps", ()):
-        screen = _read_screen(step.get("screen"), previous)
-        previous = screen.frame if screen else previous
-        steps.append(_build(StepResult, step, screen=screen))
+    for members in scenario.get("steps", ()):
+        step = _build(StepResult, members, **_read_views(members, previous))
+        previous = step.screen.frame if step.screen else previous
+        steps.append(step)
     result: Result = _build(
         Result,
         scenario,
-        failures=tuple(
-            _build(
-                Failure,
-                it,
-                source=_read_source(it.get("source")),
-                screen=_read_screen(it.get("screen")),
-            )
-            for it in scenario.get("failures", ())
-        ),
+        failures=tuple(map(_read_failure, scenario.get("failures", ()))),
         warnings=tuple(
             Notice(text, _read_source(it)) for text, it in zip_longest(messages, sources)
         ),
@@ -199,6 +203,31 @@ def _read_result(scenario: Object) -> Result:
         steps=tuple(steps),
     )
     return result
+
+
+def _read_failure(members: Object) -> Failure:
+    area = members.get("region")
+    failure: Failure = _build(
+        Failure,
+        members,
+        source=_read_source(members.get("source")),
+        uses=tuple(_build(Source, use) for use in members.get("uses", ()) if use),
+        region=area and (area["row"] - 1, area["column"] - 1, area["rows"], area["columns"]),
+        **_read_views(members),
+    )
+    return failure
+
+
+def _read_views(members: Object, previous: Frame | None = None) -> Object:
+    command = members.get("command")
+    return {
+        "screen": _read_screen(members.get("screen"), previous),
+        "command": command and _build(CommandView, command),
+        "programs": tuple(
+            _build(ProgramView, program, screen=_read_screen(program.get("screen")))
+            for program in members.get("programs", ())
+        ),
+    }
 
 
 def _read_source(members: Object | None) -> Source | None:

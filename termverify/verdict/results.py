@@ -18,6 +18,31 @@ class Screenshot(NamedTuple):
     cursor: Cursor
 
 
+class CommandView(NamedTuple):
+    """A `run` step's command, as reports show it."""
+
+    text: str
+    """The command as one would type it."""
+    state: str = ""
+    """How it ended: `exit code 3`. Empty if it had not."""
+    stdout: str = ""
+    stderr: str = ""
+    """Each stream is whole, or else its end after a line `…`."""
+
+
+class ProgramView(NamedTuple):
+    """A program other than the current terminal's, as reports show it."""
+
+    name: str
+    kind: Literal["terminal", "service", "setup", "compared"]
+    """`setup` is what those lines left running, and `compared` the other side of a `diff`."""
+    state: str = ""
+    """How it ended: `exit code 3`. Empty while it runs."""
+    screen: Screenshot | None = None
+    log: str = ""
+    """The end of what it printed, if it has no terminal."""
+
+
 class StepResult(NamedTuple):
     """One epoch of a run."""
 
@@ -26,13 +51,21 @@ class StepResult(NamedTuple):
     check: str
     """What was waited for, in words; empty if nothing was."""
     lines: tuple[int, ...]
-    """The lines of the scenario's file that it comes from."""
+    """Every line of its steps, and of each `use` that led to them, in the scenario's file."""
     held: bool
+    """False too for the step after which the program crashed."""
     ended: str
     """Why the epoch ended."""
     label: str = ""
     screen: Screenshot | None = None
     """Kept only when a report shows it."""
+    program: str = ""
+    """The name of the terminal that `screen` shows. Empty where a scenario has one program."""
+    command: CommandView | None = None
+    """The command that this step ran, or whose streams or exit it checks."""
+    programs: tuple[ProgramView, ...] = ()
+    elapsed_ms: int | None = None
+    """The virtual time since the start. None in real time."""
 
 
 class Failure(NamedTuple):
@@ -51,6 +84,19 @@ class Failure(NamedTuple):
     """`the program had been waiting for input for 4.99 s`."""
     screen: Screenshot | None = None
     hints: tuple[str, ...] = ()
+    code: str = ""
+    """The kind of failure, for code that must tell: `unexpected-exit`. Empty for a check."""
+    uses: tuple[Source, ...] = ()
+    """Each `use` that led to `source`, outermost first."""
+    region: tuple[int, int, int, int] | None = None
+    """The part of `screen` that was checked: its row and column from 0, its rows and columns."""
+    found: str = ""
+    """Text that should not be there. It is marked in `actual`, or else on `screen`."""
+    program: str = ""
+    """The name of the terminal that `screen` shows. Empty where a scenario has one program."""
+    command: CommandView | None = None
+    """The last `run`, unless an input, a `start` or a `switch` has made it irrelevant."""
+    programs: tuple[ProgramView, ...] = ()
 
 
 class Notice(NamedTuple):
@@ -82,6 +128,11 @@ class Result(NamedTuple):
     """The command that runs it again."""
     artifacts: tuple[str, ...] = ()
     """Paths of the evidence that was stored."""
+    theme: Literal["dark", "light"] = "dark"
+    virtual_ms: int | None = None
+    """The virtual time that passed. None in real time."""
+    timer_ms: int = 0
+    """The real time that was spent idle, waiting for the programs' timers."""
 
 
 class Suite(NamedTuple):
