@@ -48,14 +48,6 @@ class InvalidFileError(UsageError):
         return "\n".join(map(str, self.problems))
 
 
-class DataError(TermVerifyError):
-    """A value that fits the schema is wrong all the same. The loader turns `path` into a place."""
-
-    def __init__(self, message: str, hint: str = "", path: tuple[str | int, ...] = ()) -> None:
-        super().__init__(message)
-        self.message, self.hint, self.path = message, hint, path
-
-
 class RunError(TermVerifyError):
     """A run could not be made, or its evidence could not be stored. Exit status 3."""
 

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from termverify.errors import Source
+
 ConstraintName = Literal["seed", "clock", "locale", "timezone", "terminal", "filesystem", "network"]
 CONSTRAINT_ORDER: tuple[ConstraintName, ...] = (
     "seed",
@@ -16,6 +18,10 @@ Tier = Literal["delivered", "constructive", "os"]
 _TIERS_WEAKEST_FIRST: tuple[Tier, ...] = ("delivered", "constructive", "os")
 AdapterName = Literal["terminal", "jsonl", "direct"]
 Readiness = Literal["auto", "marker", "poll"]
+MAIN = "main"
+"""The name of the terminal of the scenario's own command."""
+VIRTUAL_START_MS = 1_577_836_800_000
+"""2020-01-01T00:00:00Z, where virtual time starts unless the scenario says."""
 SETUP_FAILED = "the setup line"
 """How the message of a run that ended in its `setup` begins."""
 
@@ -32,9 +38,11 @@ class Constraints(NamedTuple):
     filesystem: Literal["sandbox", "host"] = "sandbox"
     writable: tuple[str, ...] = ()
     """Absolute paths that the sandbox leaves writable too."""
-    network: Literal["deny", "allow", "allow-list"] = "deny"
+    network: Literal["deny", "local", "allow", "allow-list"] = "deny"
     allowed: tuple[tuple[str, int], ...] = ()
     """The hosts and ports of an allow-list."""
+    virtual: bool = False
+    """Time passes only while every process waits. `clock_ms` is then its start."""
 
     def peers(self) -> list[str]:
         """Return the allow-list as a scenario spells it."""
@@ -57,6 +65,26 @@ class Command(NamedTuple):
     """Relative to the root, or `~/…` for a folder in the home."""
 
 
+class Service(NamedTuple):
+    """It is ready once `port` listens and `output` is printed; with neither, once it is idle."""
+
+    name: str
+    command: Command
+    port: str = ""
+    """Text, as it may be `${{ ports.NAME }}`."""
+    output: str = ""
+
+
+class Preparation(NamedTuple):
+    """The `prepare` of one file. Scenarios that share it have equal values."""
+
+    lines: tuple[str, ...]
+    """`${{ here }}` is already replaced in them, and `${{ prepared }}` is not."""
+    folder: str
+    """That file's folder, absolute."""
+    sources: tuple[Source, ...] = ()
+
+
 class Launch(NamedTuple):
     adapter: AdapterName = "terminal"
     command: tuple[str, ...] = ()
@@ -70,7 +98,7 @@ class Launch(NamedTuple):
     env: tuple[tuple[str, str], ...] = ()
     pass_env: tuple[str, ...] = ()
     files: tuple[tuple[str, str], ...] = ()
-    """Paths relative to the root, with their text."""
+    """Paths relative to the root or under `~/`, with their text."""
     copy: tuple[str, ...] = ()
     """Absolute folders whose contents, or files that, are copied into the root."""
     setup: tuple[str, ...] = ()
@@ -79,6 +107,21 @@ class Launch(NamedTuple):
     ready: Readiness = "auto"
     timeout: float = 5.0
     horizon: float = 0.5
+    modes: tuple[tuple[str, int], ...] = ()
+    """Permission bits for some of `files`."""
+    cwd: str = ""
+    unset_env: tuple[str, ...] = ()
+    services: tuple[Service, ...] = ()
+    ports: tuple[str, ...] = ()
+    """Each NAME of a `${{ ports.NAME }}`."""
+    prepare: tuple[Preparation, ...] = ()
+    """From the outermost termverify.yaml to the scenario."""
+    prepared: str = ""
+    """The folder that `prepare` filled. The runner sets it."""
+    collect: tuple[str, ...] = ()
+    theme: Literal["dark", "light"] = "dark"
+    several: bool = False
+    """It has services, or steps that start programs, so one exit does not end the run."""
 
     @property
     def program(self) -> Command | None:

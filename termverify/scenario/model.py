@@ -12,13 +12,16 @@ from termverify.transcript.observation import Json
 class Pointing(NamedTuple):
     """A mouse input whose cell is known only once the screen is."""
 
-    action: Literal["press", "release", "scroll"]
+    action: Literal["press", "release", "move", "scroll"]
     text: str | None = None
     row: int = 1
     """From 1, or from -1 at the bottom."""
     column: int = 1
     button: MouseButton | None = None
     delta: int = 0
+    modifiers: tuple[str, ...] = ()
+    same_cell: bool = False
+    """It happens where the mouse input before it did, whatever the screen shows by now."""
 
 
 class Expected(NamedTuple):
@@ -39,6 +42,14 @@ class Step(NamedTuple):
     """It may name the root or a captured value."""
     uses: tuple[Source, ...] = ()
     """For a step of a macro, each `use` that led to it, the outermost first."""
+    first_line: int = 0
+    last_line: int = 0
+    """The lines of the whole step, in the file of `source`."""
+    is_after: bool = False
+    """It is one of the `after` steps, which are taken even when another step has failed."""
+    until: tuple[Expected, ...] = ()
+    """If there are any, `inputs` are repeated until these hold, `most` times at most."""
+    most: int = 0
 
 
 class Action(NamedTuple):
@@ -76,6 +87,7 @@ class Scenario(NamedTuple):
     launch: Launch
     launch_source: Source
     steps: tuple[Step, ...]
+    """Those of `before`, `steps` and `after`, in running order."""
     tags: tuple[str, ...] = ()
     masks: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
@@ -90,3 +102,6 @@ class Scenario(NamedTuple):
     require_sources: tuple[tuple[ConstraintName, Source], ...] = ()
     expect_failure_source: Source | None = None
     last_line: int = 0
+    service_sources: tuple[Source, ...] = ()
+    regions: tuple[tuple[str, Json], ...] = ()
+    """The named regions, as data for a scenario file."""
