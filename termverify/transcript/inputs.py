@@ -3,7 +3,10 @@
 Each type ends in a constant `kind`, because tuples with equal fields would otherwise be equal.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, assert_never
+
+from termverify.launch import Command
 
 MODIFIERS = ("Control", "Alt", "Shift", "Meta")
 NAMED_KEYS = (
@@ -48,20 +51,58 @@ class Mouse(NamedTuple):
     column: int
     row: int
     button: MouseButton | None = None
+    """With `move`, the button that is held down: a drag."""
     delta: int = 0
     """Notches of the wheel; negative is up."""
+    modifiers: tuple[str, ...] = ()
+    """In the order of MODIFIERS."""
     kind: Literal["mouse"] = "mouse"
+
+
+class Focus(NamedTuple):
+    """The terminal's window gains or loses the focus."""
+
+    focused: bool
+    kind: Literal["focus"] = "focus"
 
 
 class Advance(NamedTuple):
     delta_ms: int
     kind: Literal["advance"] = "advance"
+    jump: bool = False
+    """Fire each overdue timer once, as after a laptop's sleep, and not every tick on the way."""
 
 
 class Signal(NamedTuple):
     name: str
     """With its prefix: `SIGTERM`."""
+    to: str = ""
+    """A service or a named terminal; empty for the current terminal."""
     kind: Literal["signal"] = "signal"
+
+
+class Run(NamedTuple):
+    """Run a command to its end, with no terminal."""
+
+    command: Command
+    kind: Literal["run"] = "run"
+
+
+class Start(NamedTuple):
+    """Start a command on a new terminal, which becomes the current one."""
+
+    command: Command
+    name: str
+    columns: int
+    rows: int
+    kind: Literal["start"] = "start"
+
+
+class Switch(NamedTuple):
+    """Make a terminal the current one."""
+
+    name: str
+    kind: Literal["switch"] = "switch"
 
 
 class Clipboard(NamedTuple):
@@ -75,14 +116,16 @@ class Stop(NamedTuple):
     kind: Literal["stop"] = "stop"
 
 
-Input = Text | Paste | Key | Resize | Mouse | Advance | Signal | Clipboard | Stop
+Input = (Text | Paste | Key | Resize | Mouse | Focus | Advance | Signal | Clipboard | Stop) | (
+    Run | Start | Switch
+)
 
 NOTHING = Text("")
 ENTER = Key(("Enter",))
 ESCAPE = Key(("Escape",))
 
 
-def as_step(sent: Input) -> dict[str, Any]:
+def as_step(sent: Input) -> dict[str, Any]:  # noqa: C901 (one case for each input)
     """Return the step that sends an input, as data for a scenario file.
 
     Its text has yet to go through `unbind`. A mouse press and its release give the same `click`.
@@ -96,15 +139,27 @@ def as_step(sent: Input) -> dict[str, Any]:
             return {"press": key_name(sent)}
         case Resize(columns, rows):
             return {"resize": f"{columns}x{rows}"}
-        case Mouse(action, column, row, button, delta):
-            cell: dict[str, Any] = {"row": row + 1, "column": column + 1}
-            if action == "scroll":
-                return {"scroll": cell | {"lines": delta}}
-            return {"click": cell | ({} if button in ("left", None) else {"button": button})}
-        case Advance(delta_ms):
-            return {"advance": f"{delta_ms}ms"}
-        case Signal(name):
-            return {"signal": name.removeprefix("SIG")}
+        case Mouse():
+            return _mouse_step(sent)
+        case Focus(focused):
+            return {"focus": focused}
+        case Advance(delta_ms, _, jump):
+            return {
+                "advance": {"by": _duration(delta_ms), "jump": True}
+                if jump
+                else _duration(delta_ms)
+            }
+        case Signal(name, to):
+            name = name.removeprefix("SIG")
+            return {"signal": {"name": name, "to": to} if to else name}
+        case Run(command):
+            return {"run": command_data(command)}
+        case Start(command, name, columns, rows):
+            return {
+                "start": command_data(command) | {"name": name, "terminal": f"{columns}x{rows}"}
+            }
+        case Switch(name):
+            return {"switch": name}
         case Clipboard(text):
             return {"clipboard": text}
         case Stop():
@@ -113,24 +168,70 @@ def as_step(sent: Input) -> dict[str, Any]:
             assert_never(sent)
 
 
+def _mouse_step(mouse: Mouse) -> dict[str, Any]:
+    cell: dict[str, Any] = {"row": mouse.row + 1, "column": mouse.column + 1}
+    if mouse.action == "scroll":
+        return {"scroll": cell | {"lines": mouse.delta}}
+    if mouse.button not in ("left", None):
+        cell["button"] = mouse.button
+    if mouse.modifiers:
+        cell["modifiers"] = _modifier_names(mouse.modifiers)
+    return {"click": cell}
+
+
+def _duration(milliseconds: int) -> str:
+    units = (("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1))
+    return next(f"{milliseconds // size}{unit}" for unit, size in units if milliseconds % size == 0)
+
+
+def command_data(command: Command) -> dict[str, Any]:
+    """Return a command as the mapping that `run`, `start` and `services` take."""
+    members = {
+        "command": list(command.words) or None,
+        "shell": command.shell,
+        "stdin": command.stdin,
+        "env": dict(command.env) or None,
+        "cwd": command.cwd or None,
+    }
+    return {name: value for name, value in members.items() if value is not None}
+
+
+def command_line(command: Command) -> str:
+    """Return a command as one would type it."""
+    import shlex
+
+    return shlex.join(command.words) if command.shell is None else command.shell.strip()
+
+
 def describe(sent: Input) -> str:
     """Word an input for a message: `type "milk"`, `press Ctrl+C`."""
-    if isinstance(sent, Mouse):
-        action, column, row, button, delta = sent[:5]
-        what = f"scroll {delta}" if action == "scroll" else f"mouse {action} {button or ''}"
-        return f"{what.rstrip()} at row {row + 1}, column {column + 1}"
-    return "no input" if sent == NOTHING else describe_step(as_step(sent))
+    match sent:
+        case Text(""):
+            return "no input"
+        case Mouse(action, column, row, button, delta, modifiers):
+            held = "+".join([*_modifier_names(modifiers), button or ""])
+            what = f"scroll {delta}" if action == "scroll" else f"mouse {action} {held}"
+            return f"{what.rstrip()} at row {row + 1}, column {column + 1}"
+        case Run(command) | Start(command):
+            return f"{sent.kind} " + command_line(command).replace("\n", "\\n")
+    return describe_step(as_step(sent))
 
 
 def describe_step(step: dict[str, Any]) -> str:
     """Word a step on one line, going by its first key."""
     action, value = next(iter(step.items()))
-    if action in ("type", "submit", "paste"):
-        value = quote(value)
-    elif action == "press" and isinstance(value, list):
-        value = ", ".join(value)
-    times = f" {step['times']} times" if "times" in step else ""
-    return (action if value is True else f"{action} {value}") + times
+    if action == "stop":
+        return action
+    words = quote(value) if action in ("type", "submit", "paste") else _in_words(value)
+    return f"{action} {words}" + (f" {step['times']} times" if "times" in step else "")
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_in_words(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def key_name(key: Key | Text) -> str:
@@ -144,8 +245,11 @@ def chord_name(keys: tuple[str, ...]) -> str:
     *modifiers, base = keys
     if "Control" in modifiers and len(base) == 1:
         base = base.upper()
-    names = ["Ctrl" if modifier == "Control" else modifier for modifier in modifiers]
-    return "+".join([*names, base.removeprefix("Arrow")])
+    return "+".join([*_modifier_names(modifiers), base.removeprefix("Arrow")])
+
+
+def _modifier_names(modifiers: Sequence[str]) -> list[str]:
+    return ["Ctrl" if modifier == "Control" else modifier for modifier in modifiers]
 
 
 def quote(text: str) -> str:

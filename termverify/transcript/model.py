@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from termverify.launch import AdapterName, ConstraintName, Constraints, Tier
 from termverify.transcript.inputs import Input
-from termverify.transcript.observation import Exit, Json, Observation
+from termverify.transcript.observation import Exit, Json, Observation, ProgramState
 
 
 class Receipt(NamedTuple):
@@ -37,16 +37,24 @@ class Exchange(NamedTuple):
     diagnostics: tuple[Diagnostic, ...] = ()
     until: Json = None
     """What was waited for, so that a replay can wait for it too."""
+    later: Observation | None = None
+    """What was seen just before the next input, or at the end, if that differs from `observation`.
+
+    Comparisons read it, and the judge does not.
+    """
 
 
 class Finished(NamedTuple):
     exit: Exit
     forced: bool = False
     """The runner ended the program, so its exit says nothing about it."""
+    programs: tuple[ProgramState, ...] = ()
+    """In a run of several programs, those that had ended by themselves once it had settled."""
 
 
 OWN_FAULTS: dict[str, Literal["error", "unsupported", "failed"]] = {
     "spawn-failed": "error",
+    "setup-failed": "error",
     "runner-failed": "error",
     "step-unsupported": "unsupported",
     "input-refused": "failed",
@@ -93,3 +101,7 @@ class Transcript(NamedTuple):
     receipts: tuple[Receipt, ...]
     exchanges: tuple[Exchange, ...]
     end: End
+    several: bool = False
+    """It has services or a `run`, `start` or `switch` step, so an exit does not end it."""
+    ports: tuple[tuple[str, int], ...] = ()
+    """The number that each `${{ ports.NAME }}` stood for."""

@@ -29,6 +29,10 @@ class Style(NamedTuple):
     underline: bool = False
     reverse: bool = False
     strike: bool = False
+    hidden: bool = False
+    blink: bool = False
+    link: str | None = None
+    """The target of an OSC 8 hyperlink."""
 
 
 class Span(NamedTuple):
@@ -96,12 +100,43 @@ class Excerpt(NamedTuple):
 
     text: str
     cut: bool = False
+    painted: tuple[str, ...] = ()
+    """Text that came onto the screen since the input, and is not in `text` as such."""
+    doubtful: tuple[str, ...] = ()
+    """Left out of `text`, though it may have been the program's and not the echo."""
 
 
 class FileState(NamedTuple):
     exists: bool
     content: Excerpt | None = None
-    """None for a folder, or anything else that cannot be read as a file."""
+    """With its real line ends. None for a folder, or anything else that cannot be read."""
+    mode: int | None = None
+    """The permission bits."""
+    digest: str = ""
+    """The SHA-256 of its bytes, in hex. Empty if they are exactly `content` in UTF-8."""
+    matches: tuple[str, ...] | None = None
+    """The paths that match, if the path that was asked for is a pattern."""
+
+
+class CommandResult(NamedTuple):
+    """What the last `run` step did."""
+
+    text: str
+    """The command as one would type it."""
+    exit: Exit | None
+    """None if it outlasted its deadline."""
+    stdout: Excerpt | None = None
+    """Both streams are there in the command's own epoch, and later if a check asks for them."""
+    stderr: Excerpt | None = None
+    is_current: bool = True
+    """No input, `start` or `switch` has come since, so the check `exit` means this command."""
+
+
+class ProgramState(NamedTuple):
+    name: str
+    kind: Literal["terminal", "service"]
+    exit: Exit | None = None
+    """None while it runs."""
 
 
 class TerminalState(NamedTuple):
@@ -118,7 +153,7 @@ class Observation(NamedTuple):
     ended: Ending | None = None
     """Why the epoch ended. None in transcripts that others wrote."""
     exit: Exit | None = None
-    """None while the program runs."""
+    """Of the current terminal's program. None while it runs."""
     title: str = ""
     output: Excerpt | None = None
     """The text printed since the last input. None if no check asked for it."""
@@ -133,3 +168,16 @@ class Observation(NamedTuple):
     mode: str | None = None
     stalled: bool = False
     """The kernel showed every thread asleep, and none of them waiting for the terminal."""
+    program: str = ""
+    """The current terminal's name, in a run of several programs."""
+    command: CommandResult | None = None
+    logs: Mapping[str, Excerpt] | None = None
+    """All that services have printed, for those that checks asked for."""
+    programs: tuple[ProgramState, ...] = ()
+    """The terminals and services of a run of several programs."""
+    bells: int = 0
+    """Since the last input."""
+    clipboard: str | None = None
+    """The text last copied with OSC 52."""
+    elapsed_ms: int | None = None
+    """Virtual time since the start. None in real time."""

@@ -167,7 +167,7 @@ def _printed(exchange: Exchange) -> str:
 
 
 def _rewritten(exchange: Exchange, rewriter: Rewriter, typed: str, printed: str) -> Exchange:
-    sent, seen, diagnostics, until = exchange
+    sent, seen, diagnostics, until = exchange[:4]
     if isinstance(sent, Text | Paste):
         sent = sent._replace(text=typed)
     if seen:
