@@ -100,10 +100,6 @@ class Excerpt(NamedTuple):
 
     text: str
     cut: bool = False
-    painted: tuple[str, ...] = ()
-    """Text that came onto the screen since the input, and is not in `text` as such."""
-    doubtful: tuple[str, ...] = ()
-    """Left out of `text`, though it may have been the program's and not the echo."""
 
 
 class FileState(NamedTuple):
