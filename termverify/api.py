@@ -50,7 +50,7 @@ def run_scenarios(
     """
     from termverify.runner.options import Options
     from termverify.runner.selection import Selection
-    from termverify.runner.suite import Manner, SuiteRun
+    from termverify.runner.suite import SuiteRun
     from termverify.runner.workers.pool import Pool
     from termverify.scenario.loading import load
 
@@ -58,7 +58,7 @@ def run_scenarios(
     folder = os.fspath(transcripts) if transcripts else None
     options = Options(update=update, keep_steps=True, transcripts=folder)
     with Pool(1) as pool:
-        suite = SuiteRun(scenarios, options, Manner()).run(pool, lambda result: None)
+        suite = SuiteRun(scenarios, options).run(pool, lambda result: None)
     if suite.interrupted:
         raise KeyboardInterrupt
     return list(suite.results)

@@ -1,20 +1,36 @@
-"""The arguments that several commands share."""
+"""The arguments that several commands share, and what is done with them."""
 
 import argparse
 import re
+import sys
+from typing import TYPE_CHECKING
 
-from termverify.report.formats import FORMATS, parse_request
+from termverify.errors import RunError
+from termverify.report.formats import FORMATS, parse_request, write_reports
+from termverify.verdict.results import Suite, exit_status
+
+if TYPE_CHECKING:
+    from termverify.report.console import Console
+    from termverify.runner.selection import Selection
 
 
-def add_paths(parser: argparse.ArgumentParser) -> None:
+def add_paths(parser: argparse.ArgumentParser, kinds: str = "files or folders") -> None:
     parser.add_argument(
-        "paths", nargs="*", default=["specs"], metavar="PATH", help="files or folders (specs)"
+        "paths", nargs="*", default=["specs"], metavar="PATH", help=f"{kinds} (specs)"
     )
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
-    add_paths(parser)
+    add_paths(parser, "files, folders or FILE:LINE")
     _add_names(parser)
+    parser.add_argument(
+        "--name",
+        dest="names",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="only scenarios with this whole name",
+    )
     parser.add_argument(
         "--tag",
         dest="tags",
@@ -23,6 +39,13 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="TAG",
         help="only scenarios with one of these tags",
     )
+
+
+def selection(arguments: argparse.Namespace) -> "Selection":
+    """Return what the arguments of `add_selection` ask for."""
+    from termverify.runner.selection import Selection
+
+    return Selection(arguments.texts, arguments.tags, arguments.names, arguments.paths)
 
 
 def _add_names(parser: argparse.ArgumentParser) -> None:
@@ -74,6 +97,21 @@ def add_reports(parser: argparse.ArgumentParser) -> None:
         help="write a report: " + ", ".join(FORMATS),
     )
     parser.add_argument("--templates", metavar="DIR", help="templates that override ours")
+
+
+def conclude(suite: Suite, console: "Console", arguments: argparse.Namespace) -> int:
+    """Write the reports of `add_reports`, then the summary, and return the exit status."""
+    from termverify.report.console import print_error
+
+    # The reports come first, as the summary raises if the console has been closed.
+    try:
+        write_reports(suite, arguments.reports, arguments.templates)
+    except RunError as error:
+        console.finish(suite)
+        print_error(error, sys.stderr)
+        return exit_status(suite) or 3
+    console.finish(suite)
+    return exit_status(suite)
 
 
 def positive(text: str) -> int:

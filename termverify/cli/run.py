@@ -1,19 +1,24 @@
+"""`termverify run`."""
+
 import argparse
+import os
 import sys
 from typing import TYPE_CHECKING
 
 from termverify.cli import arguments as shared
-from termverify.cli.concluding import conclude
+from termverify.errors import UsageError
 from termverify.report.formats import check_templates, show_steps
 from termverify.runner.interrupts import interrupt_once
 from termverify.runner.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from termverify.scenario.shelf import Shelf
+    from termverify.runner.selection import LastFailed
+    from termverify.scenario.model import Scenario
 
 EXAMPLES = (
     "termverify run",
     'termverify run specs/vim.yaml -k "saves a file" -v',
+    "termverify run specs/vim.yaml:12 --watch --watch-path src",
     "termverify run --shard 1/4 --report junit=junit.xml --artifacts failures",
     "termverify run --update",
 )
@@ -31,9 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_waiting(parser)
     add("--update", action="store_true", help="write snapshots that are missing or differ")
     add("--watch", action="store_true", help="run again whenever a file changes")
+    add("--watch-path", action="append", default=[], metavar="PATH", help="watch this as well")
     add("-v", "--verbose", action="store_true", help="show each step with its screen")
     add("--slowest", type=shared.positive, default=0, metavar="N", help="list the N slowest")
     add("--transcripts", metavar="DIR", help="store the transcript of each run")
+    add("--settle", action="store_true", help="wait for timers before each input, for `compare`")
     add("--artifacts", metavar="DIR", help="store the evidence of each failure")
     shared.add_reports(parser)
 
@@ -41,13 +48,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     check_templates(arguments.templates)
     interrupt_once()
-    if arguments.watch:
-        from termverify.cli.watching import watch
+    if not arguments.watch and not arguments.watch_path:
+        return _run(arguments)
+    from termverify.runner.watching import Watcher
 
-        outputs = [arguments.transcripts, arguments.artifacts]
-        outputs += [path for _, path in arguments.reports]
-        return watch(arguments.paths, lambda: _run(arguments), list(filter(None, outputs)))
-    return _run(arguments)
+    for path in arguments.watch_path:
+        if not os.path.exists(path):
+            raise UsageError(f"--watch-path: there is no such file or folder: {path}")
+    outputs = [arguments.transcripts, arguments.artifacts, *(path for _, path in arguments.reports)]
+    files = shared.selection(arguments).files
+    watcher = Watcher(files, list(filter(None, outputs)), arguments.watch_path)
+    return watcher.watch(lambda: _run(arguments))
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -55,22 +66,17 @@ def _run(arguments: argparse.Namespace) -> int:
         # The worker's imports then overlap ours.
         pool.warm_up()
         from termverify.report.console import Console
-        from termverify.runner import last_failed, snapshots
+        from termverify.runner import snapshots
         from termverify.runner.options import Options
-        from termverify.runner.shared_loading import load_with
-        from termverify.runner.suite import Manner, SuiteRun
+        from termverify.runner.selection import LastFailed
+        from termverify.runner.suite import SuiteRun
+        from termverify.scenario.loading import load
 
-        loaded = load_with(pool, arguments.paths)
-        scenarios, notes = _chosen(loaded, arguments)
-        options = Options(
-            arguments.timeout,
-            arguments.ready,
-            arguments.update,
-            keep_steps=arguments.verbose or show_steps(arguments.reports),
-            transcripts=arguments.transcripts,
-            artifacts=arguments.artifacts,
-            templates=arguments.templates,
-        )
+        selection, last_failed = shared.selection(arguments), LastFailed()
+        loaded = load(selection.files)
+        scenarios, notes = _narrowed(selection.of(loaded), arguments, last_failed)
+        given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
+        options = Options(**given, keep_steps=arguments.verbose or show_steps(arguments.reports))
         console = Console(
             sys.stdout,
             total=len(scenarios),
@@ -79,25 +85,27 @@ def _run(arguments: argparse.Namespace) -> int:
             slowest=arguments.slowest,
             templates=arguments.templates,
         )
-        manner = Manner(arguments.repeat, arguments.fail_fast, arguments.strict)
-        run = SuiteRun(scenarios, options, manner)
+        run = SuiteRun(scenarios, options)
         suite = run.run(pool, console.add)
-    notes += [f"unused snapshot: {path}" for path in snapshots.unused(arguments.paths, loaded)]
-    suite = suite._replace(notes=(*suite.notes, *notes))
-    last_failed.remember(scenarios, run.outcomes())
-    return conclude(suite, console, arguments)
+    notes += [f"unused snapshot: {path}" for path in snapshots.unused(selection.files, loaded)]
+    last_failed.update(scenarios, run.results, arguments.strict)
+    return shared.conclude(suite._replace(notes=(*suite.notes, *notes)), console, arguments)
 
 
-def _chosen(loaded: "Shelf", arguments: argparse.Namespace) -> "tuple[Shelf, list[str]]":
-    from termverify.runner import last_failed
-    from termverify.runner.selection import Selection, shard
+def _narrowed(
+    scenarios: "list[Scenario]", arguments: argparse.Namespace, last_failed: "LastFailed"
+) -> "tuple[list[Scenario], list[str]]":
+    """Apply --last-failed and --shard. Also returns notes for the user."""
+    from termverify.runner.selection import shard
 
-    scenarios = Selection(arguments.texts, arguments.tags).of(loaded)
     notes = []
     if arguments.last_failed:
-        failed = last_failed.among(scenarios)
-        notes += [] if failed else ["none of these failed last time, so all were run"]
-        scenarios = failed or scenarios
+        if failed := last_failed.among(scenarios):
+            scenarios = failed
+        elif last_failed.is_damaged:
+            notes.append(f"{last_failed.PATH} could not be read, so all were run")
+        else:
+            notes.append("none of these failed last time, so all were run")
     if arguments.shard:
         scenarios = shard(scenarios, *arguments.shard)
         notes += [] if scenarios else ["no scenario falls in this shard"]

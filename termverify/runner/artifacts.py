@@ -44,8 +44,8 @@ class Evidence:
     def _artifacts(
         self, folder: str, result: Result, encoded: bytes, templates: str | None
     ) -> list[str]:
-        from termverify.report.svg import render_svg
-        from termverify.report.text import render_text
+        from termverify.report.rendering import render_svg
+        from termverify.report.screens import render_text
 
         paths = [_write(folder, "transcript.jsonl", encoded)]
         if recording := self._session.recording:

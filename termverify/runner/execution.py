@@ -8,7 +8,7 @@ from collections.abc import Callable
 from termverify.errors import TermVerifyError
 from termverify.plan import compile_steps, in_colour
 from termverify.runner import snapshots
-from termverify.runner.options import Answer, Options
+from termverify.runner.options import JobResult, Options
 from termverify.sandbox.programs import find_program
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind
@@ -26,19 +26,21 @@ def execute(
     scenario: Scenario,
     options: Options,
     scratch: str,
-    run: Callable[[Scenario, Options, str], Answer] | None = None,
-) -> Answer:
+    run: Callable[[Scenario, Options, str], JobResult] | None = None,
+) -> JobResult:
     began = time.monotonic()
     scenario = options.applied_to(scenario)
     if reason := why_skipped(scenario) or _why_only_explored(scenario):
-        done = Answer(bare_result(scenario, "skipped")._replace(reason=reason))
+        done = JobResult(bare_result(scenario, "skipped")._replace(reason=reason))
     else:
         try:
             done = (run or _run)(scenario, options, scratch)
         except (TermVerifyError, OSError) as error:
-            done = Answer(errored(scenario, str(error)))
+            done = JobResult(errored(scenario, str(error)))
     milliseconds = round((time.monotonic() - began) * 1000)
     result = done.result._replace(duration_ms=milliseconds, again=options.again(scenario))
+    if options.keep_steps:
+        result = result._replace(yaml=scenario.text)
     return done._replace(result=hidden_result(result, scenario.secrets))
 
 
@@ -64,7 +66,7 @@ def _why_only_explored(scenario: Scenario) -> str:
     return "" if checks else "it has no checks of its own; `termverify explore` runs it"
 
 
-def _run(scenario: Scenario, options: Options, scratch: str) -> Answer:
+def _run(scenario: Scenario, options: Options, scratch: str) -> JobResult:
     with Session(
         scenario.launch, scenario.name, scratch, recorded=bool(options.artifacts)
     ) as session:
@@ -73,7 +75,7 @@ def _run(scenario: Scenario, options: Options, scratch: str) -> Answer:
         plan = compile_steps(steps, scenario.launch.timeout)
         if options.keep_steps or options.artifacts or options.transcripts:
             plan = in_colour(plan)
-        transcript = run_plan(plan, session, settle=bool(options.transcripts))
+        transcript = run_plan(plan, session, settle=options.settle)
         context = JudgeContext(session.variables, session.activity, options.keep_steps)
         result = _with_hints(judge(scenario, plan, transcript, context), transcript)
         notes: list[str] = []
@@ -85,7 +87,7 @@ def _run(scenario: Scenario, options: Options, scratch: str) -> Answer:
             from termverify.runner.artifacts import Evidence
 
             result = Evidence(scenario, session, transcript).store(result, options)
-        return Answer(result, tuple(notes))
+        return JobResult(result, tuple(notes))
 
 
 def _with_hints(result: Result, transcript: Transcript) -> Result:

@@ -1,11 +1,13 @@
-"""What a worker is told of a run beside its scenario, and what it answers."""
+"""The options of a run, which workers are sent with each scenario."""
 
 import re
 import sys
 from typing import NamedTuple
 
 from termverify.launch import Readiness
+from termverify.report.escape import one_line
 from termverify.scenario.model import Scenario
+from termverify.transcript.redaction import Redactor
 from termverify.verdict.results import Policy, Result
 
 
@@ -18,14 +20,21 @@ class Against(NamedTuple):
 
 
 class Options(NamedTuple):
+    """Each is the option of that name in `termverify run` or `diff`, unless it says otherwise."""
+
     timeout: float | None = None
     ready: Readiness | None = None
     update: bool = False
     keep_steps: bool = False
+    """A report will show each step with its screen."""
     transcripts: str | None = None
     artifacts: str | None = None
     templates: str | None = None
     against: Against | None = None
+    repeat: int = 1
+    fail_fast: bool = False
+    strict: bool = False
+    settle: bool = False
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         launch = scenario.launch
@@ -35,27 +44,43 @@ class Options(NamedTuple):
         return scenario._replace(launch=launch)
 
     def again(self, scenario: Scenario, command: str = "run") -> str:
-        """Return the command line that runs one scenario as it was just run."""
-        printable = max(re.split(r"[\x00-\x1f\x7f-\x9f]", scenario.name), key=len)
+        """Return the command line that runs one scenario, with all that bears on its verdict."""
         file = f"./{scenario.file}" if scenario.file.startswith("-") else scenario.file
-        joint = "=" if printable.startswith("-") else " "
-        words = ["termverify", command, shell_word(file), f"-k{joint}{shell_word(printable)}"]
-        if self.against:
-            words[1] = "diff"
-            words += ["--against", shell_word(self.against.written)]
-            words += ["--policy", self.against.policy] if self.against.policy else []
-        if self.timeout:
-            words += ["--timeout", f"{self.timeout:g}s"]
-        if self.ready:
-            words += ["--ready", self.ready]
+        chosen: dict[str, str | bool | None] = {
+            "--name": shown_name(scenario),
+            "--against": self.against.written if self.against else None,
+            "--policy": self.against.policy if self.against else None,
+            "--timeout": f"{self.timeout:.12g}s" if self.timeout else None,
+            "--ready": self.ready,
+            "--repeat": str(self.repeat) if self.repeat > 1 else None,
+            "--strict": self.strict,
+            "--settle": self.settle,
+            "--update": self.update,
+        }
+        words = ["termverify", "diff" if self.against else command, shell_word(file)]
+        for option, value in chosen.items():
+            if isinstance(value, str):
+                words.append(option + ("=" if value.startswith("-") else " ") + shell_word(value))
+            elif value:
+                words.append(option)
         return " ".join(words)
 
 
-class Answer(NamedTuple):
+class JobResult(NamedTuple):
     """What a worker gives back for one scenario."""
 
     result: Result
     notes: tuple[str, ...] = ()
+    """Remarks for the end of the whole run, such as which snapshots were written."""
+
+
+Answer = JobResult
+
+
+def shown_name(scenario: Scenario) -> str:
+    """Return the name as it is printed: on one line, and without secrets."""
+    secrets = scenario.secrets
+    return one_line(Redactor(secrets, {}).hide(scenario.name) if secrets else scenario.name)
 
 
 def shell_word(text: str) -> str:

@@ -15,13 +15,12 @@ from termverify.errors import InvalidFileError
 from termverify.report import wording
 from termverify.report.console import print_error
 from termverify.report.escape import one_line
-from termverify.runner.options import Answer, Options
+from termverify.runner.options import JobResult, Options, shown_name
 from termverify.runner.suite import run_one
 from termverify.runner.workers.pool import Pool
 from termverify.scenario.discovery import is_scenario_file, is_searched
 from termverify.scenario.loading import load
 from termverify.scenario.model import Scenario
-from termverify.transcript.redaction import Redactor
 from termverify.verdict.results import NOT_MADE, Result
 
 
@@ -56,10 +55,12 @@ class Scenarios:
         self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if isinstance(item, ScenarioItem) and item.answer and report.when == "call":
-            result = item.answer.result
+        if isinstance(item, ScenarioItem) and item.job_result and report.when == "call":
+            result = item.job_result.result
             # xdist carries a report's own attributes to the process that prints.
-            vars(report).update(termverify_status=result.status, termverify_notes=item.answer.notes)
+            vars(report).update(
+                termverify_status=result.status, termverify_notes=item.job_result.notes
+            )
             if result.status == "skipped":
                 report.longrepr = (str(item.path), result.line, f"Skipped: {result.reason}")
         return report
@@ -79,7 +80,7 @@ class Scenarios:
     def pytest_unconfigure(self) -> None:
         self._pool.close()
 
-    def run(self, scenario: Scenario) -> Answer:
+    def run(self, scenario: Scenario) -> JobResult:
         try:
             # A worker may start now, and another test may have left the working folder.
             with contextlib.chdir(self.folder):
@@ -107,7 +108,7 @@ class ScenarioFile(pytest.File):
             raise self.CollectError(text.getvalue().rstrip()) from None
         for scenario in loaded:
             # `::` would part the name in two when it is given back to pytest.
-            name = one_line(Redactor(scenario.secrets, {}).hide(scenario.name)).replace("::", ":")
+            name = shown_name(scenario).replace("::", ":")
             yield ScenarioItem.from_parent(
                 self, name=name, scenario=scenario, scenarios=self._scenarios
             )
@@ -116,7 +117,7 @@ class ScenarioFile(pytest.File):
 class ScenarioItem(pytest.Item):
     def __init__(self, *, scenario: Scenario, scenarios: Scenarios, **node: Any) -> None:
         super().__init__(**node)
-        self.answer: Answer | None = None
+        self.job_result: JobResult | None = None
         self._scenario = scenario
         self._scenarios = scenarios
         self.add_marker("termverify")
@@ -125,8 +126,8 @@ class ScenarioItem(pytest.Item):
             self._mark(re.sub(r"[^\w.+-]", "_", tag).lstrip("_"))
 
     def runtest(self) -> None:
-        self.answer = self._scenarios.run(self._scenario)
-        result = self.answer.result
+        self.job_result = self._scenarios.run(self._scenario)
+        result = self.job_result.result
         if result.status == "skipped":
             pytest.skip(result.reason)
         if result.status == "expected-failure":

@@ -1,13 +1,20 @@
-"""Which of the loaded scenarios are to be run."""
+"""Which scenarios are run: by place, name and tag, by shard, and by how they fared last time."""
 
+import contextlib
+import json
 import os
+import re
 from binascii import crc32
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from termverify.errors import UsageError
+from termverify.errors import RunError, UsageError
+from termverify.runner.options import shown_name
+from termverify.scenario.discovery import scenario_files
 from termverify.scenario.model import Scenario
-from termverify.scenario.shelf import Shelf
+from termverify.storage import digested_name, write_atomically
+from termverify.verdict.results import Result, went_wrong
 
 
 class Selection(NamedTuple):
@@ -15,24 +22,65 @@ class Selection(NamedTuple):
     """A scenario's name holds one of these, in any letter case."""
     tags: Sequence[str] = ()
     """It has one of these."""
+    names: Sequence[str] = ()
+    """Its whole name is one of these."""
+    paths: Sequence[str] = ()
+    """Files and folders, where a file may be written FILE:LINE."""
 
-    def of(self, scenarios: Shelf) -> Shelf:
+    @property
+    def files(self) -> list[str]:
+        """The paths to load."""
+        return [_split_line(path)[0] for path in self.paths]
+
+    def of(self, loaded: Iterable[Scenario]) -> list[Scenario]:
         """Raises UsageError rather than select nothing, which would look like success."""
+        scenarios = list(loaded)
         if not scenarios:
             raise UsageError("no scenarios were found; `termverify init` writes a starter folder")
-        chosen = scenarios.where(self._takes) if any(self) else scenarios
+        candidates = self._at_lines(scenarios)
+        chosen = list(filter(self._takes, candidates))
         if not chosen:
-            filters = [f"-k {text}" for text in self.texts] + [f"--tag {tag}" for tag in self.tags]
-            raise UsageError(f"no scenario of {len(scenarios)} matches {' '.join(filters)}")
+            given = {"-k": self.texts, "--tag": self.tags, "--name": self.names}
+            filters = " ".join(f"{name} {each}" for name in given for each in given[name])
+            raise UsageError(f"no scenario of {len(candidates)} matches {filters}")
         return chosen
 
     def _takes(self, scenario: Scenario) -> bool:
         name = scenario.name.casefold()
-        named = not self.texts or any(text.casefold() in name for text in self.texts)
-        return named and (not self.tags or any(tag in scenario.tags for tag in self.tags))
+        return (
+            (not self.texts or any(text.casefold() in name for text in self.texts))
+            and (not self.tags or any(tag in scenario.tags for tag in self.tags))
+            and (
+                not self.names or scenario.name in self.names or shown_name(scenario) in self.names
+            )
+        )
+
+    def _at_lines(self, scenarios: Sequence[Scenario]) -> Sequence[Scenario]:
+        places = list(map(_split_line, self.paths))
+        if all(line is None for _, line in places):
+            return scenarios
+        by_file = defaultdict(list)
+        for scenario in scenarios:
+            by_file[os.path.realpath(scenario.file)].append(scenario)
+        whole = scenario_files([path for path, line in places if line is None], [])
+        wanted = {(s.file, s.line) for file in whole for s in by_file[os.path.realpath(file)]}
+        for path, line in places:
+            if line is not None:
+                # A comment or `---` between two scenarios belongs to the one below it.
+                below = [s for s in by_file[os.path.realpath(path)] if 0 < line <= s.last_line]
+                if not below:
+                    raise UsageError(f"{path} has no scenario at line {line}")
+                wanted.add((below[0].file, below[0].line))
+        return [scenario for scenario in scenarios if (scenario.file, scenario.line) in wanted]
 
 
-def shard(scenarios: Shelf, index: int, count: int) -> Shelf:
+def _split_line(path: str) -> tuple[str, int | None]:
+    """Messages give a column too, and people paste them whole."""
+    match = re.fullmatch(r"(.+?):([0-9]{1,9})(:[0-9]{1,9})?", path)
+    return (match[1], int(match[2])) if match and not os.path.lexists(path) else (path, None)
+
+
+def shard(scenarios: Sequence[Scenario], index: int, count: int) -> list[Scenario]:
     """A scenario stays in its shard wherever the checkout lies, and whatever others are added."""
 
     def number(scenario: Scenario) -> int:
@@ -41,4 +89,50 @@ def shard(scenarios: Shelf, index: int, count: int) -> Shelf:
         scattered = crc32(identity.encode("utf-8", "replace")) * 0x9E3779B1 % 2**32
         return (scattered * count >> 32) + 1
 
-    return scenarios.where(lambda scenario: number(scenario) == index)
+    return [scenario for scenario in scenarios if number(scenario) == index]
+
+
+class LastFailed:
+    """The list, in the working folder, of scenarios that have yet to pass."""
+
+    PATH = os.path.join(".termverify", "last-failed.json")
+
+    def __init__(self) -> None:
+        self._keys: set[str] = set()
+        self.is_damaged = False
+        try:
+            with open(self.PATH, "rb") as file:
+                stored = json.load(file)
+        except FileNotFoundError:
+            return
+        except (OSError, ValueError, RecursionError):
+            stored = None
+        if isinstance(stored, list) and all(isinstance(key, str) for key in stored):
+            self._keys = set(stored)
+        else:
+            self.is_damaged = True
+
+    def among(self, scenarios: Sequence[Scenario]) -> list[Scenario]:
+        return [scenario for scenario in scenarios if _key(scenario) in self._keys]
+
+    def update(
+        self, scenarios: Sequence[Scenario], results: Mapping[int, Result], strict: bool
+    ) -> None:
+        """`results` are by index. One that is missing was cut off, so it is listed too."""
+        keys = set(self._keys)
+        for index, scenario in enumerate(scenarios):
+            if index not in results or went_wrong(results[index], strict):
+                keys.add(_key(scenario))
+            elif keys and results[index].status != "skipped":
+                keys.discard(_key(scenario))
+        if keys != self._keys or self.is_damaged:
+            # It is only a convenience, so a read-only checkout does without.
+            with contextlib.suppress(RunError):
+                write_atomically(os.path.join(os.path.dirname(self.PATH), ".gitignore"), "*\n")
+                write_atomically(self.PATH, json.dumps(sorted(keys)))
+
+
+def _key(scenario: Scenario) -> str:
+    # A digest, as a name may hold a secret.
+    file = os.path.abspath(scenario.file).removeprefix(os.getcwd())
+    return digested_name(os.path.basename(file), f"{file}\n{scenario.name}")

@@ -2,14 +2,13 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from termverify.runner.options import Answer, Options
+from termverify.runner.options import JobResult, Options
 from termverify.runner.workers.pool import Pool
 from termverify.runner.workers.worker import Job
 from termverify.scenario.model import Scenario
-from termverify.scenario.shelf import Shelf
 from termverify.transcript.model import Receipt
 from termverify.verdict.outcomes import errored, of_repeats
 from termverify.verdict.results import Result, Suite, went_wrong
@@ -21,17 +20,17 @@ _RECEIPTS_REMEMBERED = 16
 
 
 class Manner(NamedTuple):
-    repeat: int = 1
-    fail_fast: bool = False
-    strict: bool = False
+    """Kept until `diff` has stopped passing it."""
 
 
 class SuiteRun:
-    def __init__(self, scenarios: Shelf, options: Options, manner: Manner) -> None:
+    def __init__(
+        self, scenarios: Sequence[Scenario], options: Options, _: Manner | None = None
+    ) -> None:
         self._scenarios = scenarios
         self._options = options
-        self._manner = manner
-        self._results: dict[int, Result] = {}
+        self.results: dict[int, Result] = {}
+        """By the scenario's index. Those that were not run are missing."""
         self._notes: list[str] = []
         self._receipts: deque[tuple[Receipt, ...]] = deque(maxlen=_RECEIPTS_REMEMBERED)
 
@@ -43,26 +42,22 @@ class SuiteRun:
         pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
         try:
             for index, result in self._finished(pool, function):
-                self._results[index] = self._with_shared_receipts(result)
+                self.results[index] = self._with_shared_receipts(result)
                 show(result)
-                if self._manner.fail_fast and went_wrong(result, self._manner.strict):
+                if self._options.fail_fast and went_wrong(result, self._options.strict):
                     break
             pool.close()
         except KeyboardInterrupt:
             interrupted = True
             pool.close()
         return Suite(
-            tuple(result for _, result in sorted(self._results.items())),
+            tuple(result for _, result in sorted(self.results.items())),
             round((time.monotonic() - began) * 1000),
-            self._manner.strict,
+            self._options.strict,
             interrupted,
-            len(self._scenarios) - len(self._results),
+            len(self._scenarios) - len(self.results),
             tuple(dict.fromkeys(self._notes)),
         )
-
-    def outcomes(self) -> Iterator[tuple[int, bool]]:
-        for index, result in self._results.items():
-            yield index, went_wrong(result, self._manner.strict)
 
     def _with_shared_receipts(self, result: Result) -> Result:
         """Receipts are most of a result's size, and most runs have the same ones."""
@@ -71,19 +66,19 @@ class SuiteRun:
         return result._replace(receipts=self._receipts[self._receipts.index(result.receipts)])
 
     def _finished(self, pool: Pool, function: str) -> Iterator[tuple[int, Result]]:
-        repeat = self._manner.repeat
+        repeat = self._options.repeat
         jobs = (
             job_for(scenario, self._options, function)
             for scenario in self._scenarios
             for _ in range(repeat)
         )
         repeats: dict[int, list[Result]] = defaultdict(list)
-        for number, answer in pool.run(jobs):
+        for number, reply in pool.run(jobs):
             index = number // repeat
-            if not isinstance(answer, Answer):
-                answer = _failure(answer, self._scenarios[index], self._options)
-            self._notes += answer.notes
-            repeats[index].append(answer.result)
+            if not isinstance(reply, JobResult):
+                reply = _failure(reply, self._scenarios[index], self._options)
+            self._notes += reply.notes
+            repeats[index].append(reply.result)
             if len(repeats[index]) == repeat:
                 yield index, of_repeats(repeats.pop(index))
 
@@ -100,13 +95,13 @@ def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
     return Job(function, (scenario, options), seconds + _SLACK_SECONDS)
 
 
-def run_one(pool: Pool, scenario: Scenario, options: Options) -> Answer:
+def run_one(pool: Pool, scenario: Scenario, options: Options) -> JobResult:
     ((_, reply),) = pool.run([job_for(scenario, options)])
-    return reply if isinstance(reply, Answer) else _failure(reply, scenario, options)
+    return reply if isinstance(reply, JobResult) else _failure(reply, scenario, options)
 
 
-def _failure(error: Exception, scenario: Scenario, options: Options) -> Answer:
+def _failure(error: Exception, scenario: Scenario, options: Options) -> JobResult:
     from termverify.verdict.secrecy import hidden_result
 
     result = errored(scenario, str(error))._replace(again=options.again(scenario))
-    return Answer(hidden_result(result, scenario.secrets))
+    return JobResult(hidden_result(result, scenario.secrets))

@@ -1,16 +1,19 @@
-"""Notices changes to scenarios and to what they use, by looking, which works on any filesystem."""
+"""`run --watch`. It polls the scenarios and what they use, which works on any filesystem."""
 
 import contextlib
 import os
 import re
 import stat
+import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from termverify.errors import InvalidFileError
+from termverify.errors import InvalidFileError, TermVerifyError
 from termverify.launch import Launch
+from termverify.report.console import print_error
+from termverify.report.escape import one_line
 from termverify.sandbox.programs import named_programs
 from termverify.scenario.discovery import DEFAULTS_NAMES, is_searched, scenario_files
 from termverify.scenario.loading import load
@@ -19,18 +22,41 @@ from termverify.scenario.variables import bind, is_late, late
 _PAUSE_SECONDS = 0.15
 _MOST_FILES_IN_A_FOLDER = 20_000
 _RUNS_TO_BE_AN_OUTPUT = 3
+_MOST_NAMED = 3
 _UNWATCHED = re.compile(r"\..*|.*~|#.*#|4913|__pycache__|node_modules")
 """Hidden files, caches, and what editors leave while they work."""
 _State = dict[str, tuple[int, ...]]
 
 
 class Watcher:
-    def __init__(self, paths: Sequence[str], outputs: Sequence[str]) -> None:
+    def __init__(
+        self, paths: Sequence[str], outputs: Sequence[str], sources: Sequence[str] = ()
+    ) -> None:
+        """Runs write the `outputs`. `sources` are further files and folders to watch."""
         self._paths = paths
+        self._sources = list(map(os.path.abspath, sources))
         self._outputs = set(map(os.path.realpath, outputs))
         self._used: dict[str, set[str]] = {}
         self._state: _State = {}
         self._runs_changed_in: Counter[str] = Counter()
+
+    def watch(self, run_once: Callable[[], int]) -> int:
+        """Run after every change, until interrupted."""
+        while True:
+            self.begin_run()
+            try:
+                if run_once() == 130:
+                    return 130
+            except TermVerifyError as error:
+                print_error(error, sys.stderr)
+            for path in self.end_run():
+                print(
+                    f"note: {one_line(path)} changes during every run, so that will not start one"
+                )
+            print("watching for changes; Ctrl+C ends it", flush=True)
+            changed = self.wait()
+            more = f" and {len(changed) - _MOST_NAMED} more" if len(changed) > _MOST_NAMED else ""
+            print(f"\nchanged: {one_line(', '.join(changed[:_MOST_NAMED]))}{more}", flush=True)
 
     def begin_run(self) -> None:
         """Look before the run, so that a change during it is not missed."""
@@ -75,7 +101,7 @@ class Watcher:
         defaults = [os.path.join(folder, name) for folder in folders for name in DEFAULTS_NAMES]
         fixtures = [path for top in self._paths for path in _fixture_folders(top)]
         state: _State = {}
-        for top in {*files, *defaults, *fixtures}.union(*self._used.values()):
+        for top in {*files, *defaults, *fixtures, *self._sources}.union(*self._used.values()):
             for path in islice(self._files_in(top), _MOST_FILES_IN_A_FOLDER):
                 with contextlib.suppress(OSError, ValueError):
                     status = os.stat(path)

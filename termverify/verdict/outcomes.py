@@ -24,7 +24,7 @@ def with_expected_failure(result: Result, scenario: Scenario) -> Result:
     if reason and result.status == "passed":
         message = f"this passed, but is expected to fail: {reason}"
         hint = "if the fault is fixed, remove `expect_failure`"
-        failure = Failure(message, scenario.launch_source, hints=(hint,))
+        failure = Failure(message, scenario.expect_failure_source, hints=(hint,))
         return result._replace(status="failed", failures=(failure,))
     return result
 

@@ -44,10 +44,11 @@ def test_a_day_of_watching(person, project):
         "specs/fixtures/f.txt",
         "specs/b/new.yml",
         "termverify.yaml",
+        "src/deep/main.c",
     ],
 )
 def test_what_counts_as_a_change(project, name):
-    watcher = Watcher(["specs"], ["data/report.html", "data/artifacts"])
+    watcher = Watcher(["specs"], ["data/report.html", "data/artifacts"], ["src"])
     watcher.begin_run()
     for written in ("report.html", "artifacts/a", ".termverify/a", "__snapshots__/a", "in.txt~"):
         write(project / "data" / written, "output")

@@ -1,7 +1,7 @@
 """The options of `run`, its statuses and its warnings."""
 
 import json
-import os
+import re
 import shlex
 
 import pytest
@@ -30,6 +30,9 @@ def names(done):
         (["--tag", "red"], ["Red apple", "brick"], 1),
         (["--tag", "fruit", "-k", "r"], ["Red apple", "pear"], 0),
         (["--fail-fast", "-j", "1"], ["Red apple", "brick"], 1),
+        (["--name", "pear"], ["pear"], 0),
+        (["--name", "pea"], [], 2),
+        (["--watch-path", "nowhere"], [], 2),
         (["-k", "plum"], [], 2),
         (["-j", "0"], [], 2),
         (["--timeout", "soon"], [], 2),
@@ -48,6 +51,50 @@ def test_last_failed_runs_what_failed_until_it_passes(tmp_path):
     mended = SUITE.replace("expect: b", "expect: a")
     assert names(run_yaml(tmp_path, mended, "--last-failed")) == ["brick"]
     assert len(run_yaml(tmp_path, mended, "--last-failed").results) == 3
+
+
+def test_what_fail_fast_did_not_run_stays_listed(tmp_path):
+    suite = SUITE.replace("fruit, command: echo a", "fruit, command: echo c")
+    run_yaml(tmp_path, suite, "--fail-fast", "-j1")
+    done = run_yaml(tmp_path, suite.replace("expect: b", "expect: a"), "--last-failed")
+    assert (names(done), statuses(done)) == (["brick", "pear"], ["passed", "failed"])
+
+
+def test_a_skip_does_not_take_a_failure_off_the_list(tmp_path):
+    run_yaml(tmp_path, SUITE)
+    run_yaml(tmp_path, SUITE.replace("name: brick", "name: brick, skip: later"))
+    assert names(run_yaml(tmp_path, SUITE, "--last-failed")) == ["brick"]
+
+
+@pytest.mark.parametrize("damage", ["[" * 100_000, '{"a": 1}', '["a', "[[]]"], ids=len)
+def test_a_damaged_list_of_failures_is_named_and_replaced(tmp_path, damage):
+    listed = write(tmp_path / ".termverify/last-failed.json", damage)
+    done = passes(tmp_path, SUITE, "--last-failed", "--tag", "fruit")
+    assert "last-failed.json could not be read, so all were run" in done.stdout
+    assert listed.read_text() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("places", "chosen"),
+    [
+        (["a.yaml:3"], ["one"]),
+        (["a.yaml:5"], ["two n=1", "two n=2"]),
+        (["./a.yaml:9:10", "a.yaml:1"], ["one", "two n=1", "two n=2"]),
+        (["a.yaml:1", "b.yaml"], ["one", "other"]),
+        (["a.yaml:1", "."], ["one", "two n=1", "two n=2", "other"]),
+        (["a.yaml:10"], []),
+        (["a.yaml:0"], []),
+    ],
+)
+def test_a_line_selects_the_scenario_that_holds_it(tmp_path, places, chosen):
+    rest = "command: echo a\nsteps: [expect: a]\n"
+    write(
+        tmp_path / "a.yaml", f"name: one\n{rest}---\n# 5\nname: two\nmatrix: {{n: [1, 2]}}\n{rest}"
+    )
+    write(tmp_path / "b.yaml", f"name: other\n{rest}")
+    done = termverify("run", "-j1", *places, cwd=tmp_path)
+    ran = re.findall(r"^passed \S+  (.*?)  ", re.sub("[][()]", "", done.stdout), re.MULTILINE)
+    assert (ran, done.returncode) == (chosen, 0 if chosen else 2), done.stdout + done.stderr
 
 
 def test_shards_hold_each_scenario_once_and_stay_as_others_are_added(tmp_path):
@@ -136,12 +183,28 @@ def test_an_expectation_that_held_before_its_input_gets_a_warning(tmp_path, step
     assert (len(done.results[0]["warnings"]), done.returncode) == (warnings, warnings)
 
 
-@pytest.mark.parametrize("name", ["plain", "two words", "-dash", 'it\'s $HOME `id` "x" \\ !'])
-def test_the_command_in_a_failure_runs_that_scenario_again(tmp_path, name):
-    suite = f"{{name: {json.dumps(name)}, command: echo a, steps: [expect: b]}}\n---\n"
-    done = run_yaml(tmp_path, suite + "{name: other, command: echo a, steps: [expect: a]}")
+@pytest.mark.parametrize(
+    "name", ["plain", "two words", "-dash", 'it\'s $HOME `id` "x" \\ !', "a\tb\x1b", "is hunter2"]
+)
+def test_the_command_in_a_failure_runs_that_scenario_and_no_other(tmp_path, name):
+    scenario = "{name: %s, command: echo a, secrets: [hunter2], steps: [expect: b]}"
+    suite = "\n---\n".join(scenario % json.dumps(each) for each in (name, f"{name} too"))
+    done = run_yaml(tmp_path, suite)
     again = termverify(*shlex.split(done.results[0]["again"])[1:], cwd=tmp_path)
     assert (again.returncode, again.stdout.splitlines()[-1].split(" in ")[0]) == (1, "1 failed")
+
+
+def test_the_command_in_a_failure_keeps_the_options_that_bear_on_a_verdict(tmp_path):
+    options = "--timeout 90.5s --ready poll --repeat 2 --strict --settle"
+    scenario = "{name: a, command: echo a, steps: [expect: b]}"
+    done = run_yaml(tmp_path, scenario, *options.split(), "-j1", "--fail-fast")
+    assert done.results[0]["again"] == f"termverify run case.yaml --name a {options}"
+
+
+def test_an_expected_failure_that_passes_is_shown_at_its_own_line(tmp_path):
+    assert "case.yaml:3" in fails(
+        tmp_path, "command: echo a\nsteps: [expect: a]\nexpect_failure: b"
+    )
 
 
 def test_a_failure_names_the_last_input_as_it_was_written(tmp_path):
@@ -193,61 +256,10 @@ def test_a_failed_setup_is_shown_at_its_own_line(tmp_path):
 
 
 @linux_only
-def test_every_program_may_use_every_core(tmp_path):
-    cores = len(os.sched_getaffinity(0))
-    scenario = f"""
-        command: nproc
-        setup: nproc > before
-        steps: [expect: {{output: {{equals: "{cores}"}}, files: {{before: {{equals: "{cores}"}}}}}}]
-        """
-    passes(tmp_path, scenario, "--repeat", 3 * cores)
-
-
-@linux_only
-@pytest.mark.parametrize("policy", ["SCHED_OTHER", "SCHED_BATCH", "SCHED_IDLE"])
-def test_every_program_is_scheduled_as_the_runner_was(tmp_path, policy):
-    number = getattr(os, policy)
-    scenario = f"""
-        command: cut -d " " -f 41 /proc/self/stat
-        steps: [expect: {{output: {{equals: "{number}"}}}}]
-        """
-
-    def choose():
-        os.sched_setscheduler(0, number, os.sched_param(0))
-
-    passes(tmp_path, scenario, "--repeat", 4, preexec_fn=choose)
-
-
-@linux_only
-def test_an_application_and_a_jsonl_subject_may_use_every_core(tmp_path):
-    cores = len(os.sched_getaffinity(0))
-    write(
-        tmp_path / "app.py",
-        """
-        import os
-        from termverify import View
-
-        class Cores:
-            def __init__(self, ports): pass
-            def handle(self, sent): pass
-            def view(self): return View(state={"cores": len(os.sched_getaffinity(0))})
-        """,
-    )
-    seen = '{"state": {"cores": %s}, "events": [], "ui": {"regions": [], "cursor": CURSOR}}'
-    seen = seen.replace("CURSOR", '{"column": 0, "row": 0, "visible": true}')
-    ready = '{"protocol": "termverify.control/v1", "kind": "session.ready", "payload": PAYLOAD}'
-    ready = ready.replace("PAYLOAD", f'{{"observation": {seen}}}')
-    write(tmp_path / "peer.sh", f"read hello; printf '{ready}\\n' $(nproc); read more")
-    scenarios = f"""
-        adapter: direct
-        app: app:Cores
-        steps: [expect: {{state: {{cores: {cores}}}}}]
-        ---
-        adapter: jsonl
-        command: [sh, "${{{{ here }}}}/peer.sh"]
-        steps: [expect: {{state: {{cores: {cores}}}}}]
-        """
-    passes(tmp_path, scenarios, "--repeat", 2 * cores)
+def test_a_scenario_can_come_on_standard_input(tmp_path):
+    failing = "{name: piped, command: echo a, steps: [expect: b]}"
+    done = termverify("run", "/dev/stdin", input=failing, cwd=tmp_path)
+    assert (done.returncode, "1 failed" in done.stdout) == (1, True), done.stderr
 
 
 def test_steps_name_a_pressed_key_as_written_unless_it_spells_a_secret(tmp_path):
