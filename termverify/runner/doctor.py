@@ -5,10 +5,10 @@ import sys
 import textwrap
 from typing import NamedTuple
 
-from termverify.adapters.terminal.evidence import survey
 from termverify.launch import Constraints, Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.sandbox.workspace import Workspace, temporary_parent
+from termverify.system.evidence import survey
 from termverify.transcript.model import Receipt
 from termverify.version import VERSION
 

@@ -16,7 +16,10 @@ _SHARED = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev
 
 
 class Confinement:
-    """Decided and prepared in the parent; `enforce` is all that is left for the child."""
+    """A start hook: all is prepared here, and the thread that starts the processes enters it."""
+
+    needs_fork = False
+    descriptors: tuple[int, ...] = ()
 
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._constraints = wanted = launch.constraints
@@ -24,7 +27,7 @@ class Confinement:
         self._kernel = kernel.abilities()
         abi = self._kernel.landlock_abi
         self._confines_writes = wanted.filesystem == "sandbox" and abi > 0
-        # Each setup line is a sandbox of its own, whose daemons the program may need to signal.
+        # `setup` may have to signal something outside the run, such as a server to be reloaded.
         self._confines_signals = (
             self._confines_writes and abi >= landlock.SIGNALS_ABI and not launch.setup
         )
@@ -61,11 +64,10 @@ class Confinement:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 self._ruleset.allow_writes(path)
 
-    @property
-    def descriptors(self) -> tuple[int, ...]:
-        return (self._ruleset.descriptor,) if self._ruleset else ()
+    def started(self, pid: int) -> None:
+        """A process has inherited all that it needs."""
 
-    def enforce(self) -> None:
+    def enter(self) -> None:
         """Confine the calling thread and all that it starts, or raise OSError."""
         if self._closed:
             raise OSError("the sandbox is closed")

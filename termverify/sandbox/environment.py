@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from termverify.errors import RunError
-from termverify.launch import Launch
+from termverify.launch import Command, Launch
 from termverify.sandbox.programs import USUAL_PATHEXT
 from termverify.sandbox.workspace import Workspace
 
@@ -61,6 +61,14 @@ def scenario_variables(launch: Launch) -> dict[str, str]:
     variables = _inherit(launch.pass_env) | dict(launch.env)
     if "PATH" in launch.pass_env and "PATH" not in dict(launch.env):
         variables["PATH"] = _host_path()
+    return _checked(variables)
+
+
+def command_variables(command: Command) -> dict[str, str]:
+    return _checked(dict(command.env))
+
+
+def _checked(variables: dict[str, str]) -> dict[str, str]:
     for name, value in variables.items():
         if not name or "=" in name:
             raise RunError(f"the variable {name!r} cannot be set: its name is empty or has a `=`")

@@ -1,29 +1,32 @@
 """The seven constraints, applied to a subject that is a process."""
 
 import os
-import sys
 from collections.abc import Iterable
 
 from termverify.errors import RunError
-from termverify.launch import CONSTRAINT_ORDER, SETUP_FAILED, Launch
-from termverify.sandbox import cores, receipts
+from termverify.launch import CONSTRAINT_ORDER, Command, Launch
+from termverify.sandbox import receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
 from termverify.sandbox.environment import (
     base_variables,
+    command_variables,
     scenario_variables,
     search_path,
     unpassable,
 )
 from termverify.sandbox.programs import named_programs, require_program
+from termverify.sandbox.setup_lines import SetupError, finish_line, tail
 from termverify.sandbox.workspace import Workspace
+from termverify.system import host
+from termverify.system.process import Invocation, Process, Streams, ToFile
 from termverify.transcript.model import Diagnostic, Receipt
 
 SHORTEST_SETUP_TIMEOUT = 60.0
 
 
 class Sandbox:
-    """Prepares everything in the parent. The order is: negotiate, run_setup, command, confine."""
+    """The surroundings of one run. The order is: negotiate, run_setup, any starts, close."""
 
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._launch = launch
@@ -48,11 +51,8 @@ class Sandbox:
         if preloaded:
             self.environment["LD_PRELOAD"] = f"{preloaded}:{self.environment['LD_PRELOAD']}"
         self.environment.update(own)
-        if sys.platform == "win32":
-            from termverify.system.windows.job import Job
-
-            self.job = Job()
-            """Holds every process of the run, those of `setup` too."""
+        self.processes = host.new_process_tree()
+        self.processes.hooks.append(self._confinement)
         self._receipts = tuple(
             receipts.settle(name, offer, own, workspace.root)
             for name, offer in zip(CONSTRAINT_ORDER, offers, strict=True)
@@ -65,49 +65,28 @@ class Sandbox:
                 return self._receipts[:count]
         return self._receipts
 
-    def command(self) -> list[str]:
-        """Return the program's arguments, the first as an absolute path."""
-        launch = self._launch
-        words = list(launch.command) if launch.shell is None else self._shell(launch.shell)
+    def start(self, command: Command, streams: Streams) -> Process:
+        """Start a program under the constraints, or raise RunError."""
+        environment = self.environment | command_variables(command)
+        folder = self._workspace.root
+        words = command.words if command.shell is None else (host.shell(environment),)
         if not words or not words[0]:
             raise RunError("cannot start the program: the command is empty")
-        if flaw := unpassable("".join(words)):
+        if flaw := unpassable("".join(words) + (command.shell or "")):
             raise RunError(f"cannot start the program: its command holds {flaw}")
-        return [require_program(words[0], self._path(), launch), *words[1:]]
-
-    def command_line(self) -> str:
-        """Return `command` as the one line that Windows takes."""
-        from termverify.system.windows.command_line import program_line, shell_line
-
-        words = self.command()
-        if self._launch.shell is not None:
-            return shell_line(self._launch.shell, words[0])
-        return program_line(words, self._shell("")[0])
+        program = require_program(words[0], search_path(environment["PATH"], folder), self._launch)
+        stdin = None if command.stdin is None else command.stdin.encode("utf-8", "surrogateescape")
+        invocation = Invocation((program, *words[1:]), command.shell, environment, folder, stdin)
+        return self.processes.start(invocation, streams)
 
     def _path(self) -> str:
         return search_path(self.environment["PATH"], self._workspace.root)
 
-    def _shell(self, line: str) -> list[str]:
-        if sys.platform == "win32":
-            return [self.environment.get("COMSPEC", "cmd.exe"), line]
-        return ["/bin/sh", "-c", line]
-
-    @property
-    def inherited_fds(self) -> tuple[int, ...]:
-        """The descriptors that `confine` needs. It closes them."""
-        return self._confinement.descriptors
-
-    def confine(self) -> None:
-        """Call in the child, or the thread, that starts the program. If it raises, none may run."""
-        self._confinement.enforce()
-        cores.release()
-
     def run_setup(self) -> None:
-        """Run the `setup` lines in the root, or raise RunError at the first that fails."""
+        """Run the `setup` lines in the root, or raise SetupError at the first that fails."""
         if not self._launch.setup:
             return
         from termverify.sandbox.remedies import hints
-        from termverify.sandbox.setup_lines import Setting, run_line
 
         logs = os.path.join(self._workspace.base, "setup")
         try:
@@ -117,17 +96,14 @@ class Sandbox:
         except OSError as error:
             raise RunError(f"cannot run `setup`: {error.strerror}") from None
         timeout = max(self._launch.timeout, SHORTEST_SETUP_TIMEOUT)
-        setting = Setting(
-            self._workspace.root, self.environment, self.confine, self.inherited_fds, timeout
-        )
-        if sys.platform == "win32":
-            setting = setting._replace(job=self.job)
-        for number, line in enumerate(self._launch.setup, 1):
-            failure = run_line(self._shell(line), os.path.join(logs, f"{number}.log"), setting)
-            if failure:
-                advice = hints(self._launch.constraints, self._receipts, failure.tail)
-                parts = (f"{SETUP_FAILED} `{line.strip()}` {failure.how}", failure.tail, *advice)
-                raise RunError("\n".join(filter(None, parts)))
+        for index, line in enumerate(self._launch.setup):
+            log = os.path.join(logs, f"{index + 1}.log")
+            process = self.start(Command(shell=line), ToFile(log))
+            if failure := finish_line(self.processes, process, log, timeout):
+                printed = tail(log)
+                advice = hints(self._launch.constraints, self._receipts, printed)
+                parts = (f"the setup line `{line.strip()}` {failure}", printed, *advice)
+                raise SetupError("\n".join(filter(None, parts)), index)
 
     @property
     def clock_ms(self) -> int:
@@ -150,6 +126,5 @@ class Sandbox:
         return self._clock.diagnostics(named, pids)
 
     def close(self) -> None:
-        if sys.platform == "win32":
-            self.job.end()
-        self._confinement.close()
+        """End every process of the run."""
+        self.processes.close()

@@ -119,14 +119,13 @@ def test_the_group_and_the_foreground_job_end_with_the_run(tmp_path, line):
 def test_a_status_is_kept_if_the_program_had_it_before_the_kill(tmp_path):
     """On the BSDs a program that has called exit() looks alive until its output is read."""
     script = """
-        import os, sys
-        from termverify.adapters.terminal.posix import PosixPty
-        pty = PosixPty()
-        pty.tree.adopt(os.posix_spawn("/bin/sh", ["sh", "-c", "exit 3"], {}, setsid=True))
-        while pty.tree.exit() is None:
-            pass
-        pty.exit, pty._kill_groups = lambda: None, lambda leader: None
-        print(tuple(pty.close()))
+        import os
+        from termverify.system.posix.streams import StandardStreams
+        from termverify.system.posix.tree import PosixTree
+        tree = PosixTree()
+        pid = os.posix_spawn("/bin/sleep", ["sleep", "30"], {}, setsid=True)
+        poll = lambda: 3 if os.waitpid(pid, os.WNOHANG)[0] else None
+        print(tuple(tree.adopt(pid, poll, StandardStreams()).end()))
     """
     command = [sys.executable, write(tmp_path / "close.py", script)]
     shown = subprocess.check_output(command, env=os.environ | MACOS, text=True)

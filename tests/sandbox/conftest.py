@@ -1,12 +1,14 @@
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 
-from termverify.launch import Constraints, Launch
+from termverify.launch import Command, Constraints, Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.sandbox.workspace import Workspace
+from termverify.system.process import OnPipes
 
 
 class Box:
@@ -20,25 +22,25 @@ class Box:
         self.sandbox = Sandbox(self.launch, self.workspace)
         self.receipts = {receipt.constraint: receipt for receipt in self.sandbox.negotiate()}
 
-    def start(self, *command):
-        return subprocess.Popen(
-            command,
-            cwd=self.workspace.root,
-            env=self.sandbox.environment,
-            pass_fds=self.sandbox.inherited_fds,
-            preexec_fn=self.sandbox.confine,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
+    def start(self, *words):
+        return self.sandbox.start(
+            Command(tuple(map(str, words))), OnPipes(merged=True, keep_stdin=True)
         )
 
-    def run(self, *command):
-        with self.start(*command) as process:
-            try:
-                return process.communicate(timeout=60)[0].strip()
-            finally:
-                process.kill()
+    def read(self, process, until=None):
+        """Return what a process prints up to its exit, or until that ends with `until`."""
+        printed, deadline = b"", time.monotonic() + 60
+        while time.monotonic() < deadline:
+            ended = process.exit()
+            printed += (more := process.stdout.read())
+            if (ended and not more) or (until and printed.endswith(until)):
+                return printed.decode().strip()
+            if not ended:
+                self.sandbox.processes.wait(1)
+        raise TimeoutError(printed)
+
+    def run(self, *words):
+        return self.read(self.sandbox.start(Command(tuple(map(str, words))), OnPipes(merged=True)))
 
     def shell(self, line):
         return self.run("/bin/sh", "-c", line)
@@ -57,7 +59,7 @@ def box(tmp_path):
         return made[-1]
 
     yield make
-    for each in made:
+    for each in reversed(made):
         each.sandbox.close()
         each.workspace.remove()
 

@@ -62,14 +62,11 @@ while seen[-1] != {end * 10**6}:
     if (now := time.time_ns()) != seen[-1]:
         seen.append(now)
 print(*seen)"""
-    with made.start(sys.executable, "-c", code) as reader:
-        try:
-            reader.stdout.readline()
-            for _ in range(300):
-                made.sandbox.advance(1500)
-            seen = list(map(int, reader.communicate(timeout=60)[0].split()))
-        finally:
-            reader.kill()
+    reader = made.start(sys.executable, "-c", code)
+    made.read(reader, until=b"\n")
+    for _ in range(300):
+        made.sandbox.advance(1500)
+    seen = list(map(int, made.read(reader).split()))
     assert seen == sorted(seen)
     assert set(seen) <= {instant * 10**6 for instant in range(NOON_2030, end + 1, 1500)}
 
@@ -137,8 +134,7 @@ def test_a_static_program_gets_a_warning_whether_it_runs_or_has_exited(box, comp
     assert warnings(box(clock_ms=0, shell=f"cat {static}")) == ""
     assert warnings(box(command=(static,))) == ""
     made = box(clock_ms=0)
-    with made.start(static) as child:
-        assert warnings(made, child.pid) == expected
+    assert warnings(made, made.start(static).pid) == expected
 
 
 @needs("fzf")
@@ -149,7 +145,8 @@ def test_a_go_program_gets_a_warning(box):
 @pytest.mark.parametrize(("prefix", "warned"), [((), False), (("env", "-i"), True)])
 def test_a_process_that_lost_the_library_gets_a_warning(box, prefix, warned):
     made = box(clock_ms=0)
-    with made.start(*prefix, "/bin/sh", "-c", "echo; read line") as child:
-        child.stdout.readline()
-        assert ("did not load" in warnings(made, child.pid)) == warned
+    child = made.start(*prefix, "/bin/sh", "-c", "echo; read line")
+    made.read(child, until=b"\n")
+    assert ("did not load" in warnings(made, child.pid)) == warned
+    child.end()
     assert warnings(made, child.pid) == ""

@@ -6,11 +6,11 @@ import platform
 import socket
 import struct
 import subprocess
-import sys
 
 import pytest
 from support import linux_only, needs, write
 
+from termverify.errors import RunError
 from termverify.system.linux import kernel, landlock, seccomp
 
 pytestmark = linux_only
@@ -273,17 +273,15 @@ def test_a_probe_that_dies_costs_only_its_own_ability(monkeypatch):
 
 
 @needs_abi(1)
-def test_a_child_that_cannot_be_confined_never_runs(box, outside):
+def test_a_child_that_cannot_be_confined_never_runs(box, outside, monkeypatch):
     made = box()
-
-    def lose_the_rules():
-        os.close(made.sandbox.inherited_fds[0])
-        made.sandbox.confine()
-
-    with pytest.raises(subprocess.SubprocessError):
-        subprocess.run(["touch", outside / "new"], preexec_fn=lose_the_rules)
+    monkeypatch.setattr(landlock, "_RESTRICT_SELF", 9999)
+    for _ in range(2):
+        with pytest.raises(RunError, match="cannot start"):
+            made.run("touch", outside / "new")
+    monkeypatch.undo()
     made.sandbox.close()
-    with pytest.raises(subprocess.SubprocessError):
+    with pytest.raises(RunError, match="the run is over"):
         made.run("touch", outside / "new")
     assert not (outside / "new").exists()
 
@@ -297,17 +295,7 @@ def test_no_descriptor_reaches_the_program_or_outlives_the_run(box):
 
 
 def test_the_parent_can_still_look_into_the_child(box):
-    with box().start("cat") as child:
-        assert os.readlink(f"/proc/{child.pid}/fd/0").startswith("pipe:")
-        for name in ("syscall", "mem"):
-            os.close(os.open(f"/proc/{child.pid}/{name}", os.O_RDONLY))
-
-
-@needs_abi(1)
-def test_the_rules_never_take_the_place_of_a_closed_stdin():
-    code = """
-import os
-from termverify.system.linux import landlock
-os.close(0)
-print(landlock.Ruleset(1, writes=True).descriptor)"""
-    assert int(subprocess.check_output([sys.executable, "-c", code])) > 2
+    child = box().start("cat")
+    assert os.readlink(f"/proc/{child.pid}/fd/0").startswith("pipe:")
+    for name in ("syscall", "mem"):
+        os.close(os.open(f"/proc/{child.pid}/{name}", os.O_RDONLY))

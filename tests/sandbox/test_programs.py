@@ -11,7 +11,7 @@ pytestmark = posix_only
 
 
 def script(path):
-    write(path, "#!/bin/sh\n").chmod(0o755)
+    write(path, "#!/bin/sh\necho $0").chmod(0o755)
     return str(path)
 
 
@@ -34,8 +34,8 @@ def test_windows_tries_the_endings_of_pathext(tmp_path, monkeypatch):
 
 
 def test_the_runs_own_path_is_searched_from_the_root(box):
-    made = box(command=("tool", "x"), env=(("PATH", "bin"),), files=(("bin/tool", "#!/bin/sh"),))
-    assert made.sandbox.command() == [f"{made.workspace.root}/bin/tool", "x"]
+    made = box(env=(("PATH", "bin"),), files=(("bin/tool", "#!/bin/sh\necho $0 $1"),))
+    assert made.run("tool", "x") == f"{made.workspace.root}/bin/tool x"
 
 
 def test_a_relative_entry_of_the_hosts_path_keeps_its_meaning(box, tmp_path, monkeypatch):
@@ -43,7 +43,7 @@ def test_a_relative_entry_of_the_hosts_path_keeps_its_meaning(box, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", "bin::/bin")
     made = box(command=("tool",))
-    assert made.sandbox.command() == [wanted]
+    assert made.run("tool") == wanted
     assert made.shell("command -v tool") == wanted
 
 
@@ -74,5 +74,5 @@ def test_a_program_that_cannot_start_gets_its_reason(box, tmp_path, name, messag
         files=(("made.sh", "#!/bin/sh"),),
     )
     with pytest.raises(RunError) as caught:
-        made.sandbox.command()
+        made.run(*made.launch.command)
     assert message in str(caught.value)

@@ -159,7 +159,6 @@ def test_other_platforms_claim_no_enforcement(box, monkeypatch, platform):
     for name in ("filesystem", "network"):
         assert made.receipts[name].tier == "delivered"
         assert made.receipts[name].mechanism.startswith("not enforced")
-    assert made.sandbox.inherited_fds == ()
     assert box(clock_ms=0).receipts["clock"].tier is None
 
 

@@ -56,6 +56,6 @@ def test_a_line_is_bounded_in_output(box, monkeypatch):
 def test_a_line_starts_with_default_signals(box):
     before = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        assert "ended by signal 2" in failure(box(setup=("kill -INT $$",)))
+        assert "ended by SIGINT" in failure(box(setup=("kill -INT $$",)))
     finally:
         signal.signal(signal.SIGINT, before)

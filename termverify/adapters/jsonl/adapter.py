@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from termverify.adapters.answering import as_sent, refusal_of
 from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome, Until
-from termverify.adapters.jsonl.child import native_child
+from termverify.adapters.jsonl.child import Child
 from termverify.adapters.jsonl.conversation import Conversation, PeerError
 from termverify.adapters.jsonl.messages import answered, encode_message
 from termverify.errors import InputError, RunError
-from termverify.launch import CONSTRAINT_ORDER, Launch
+from termverify.launch import CONSTRAINT_ORDER, Command, Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.sandbox.workspace import Workspace
 from termverify.transcript.config import to_config
@@ -25,8 +25,8 @@ Message = tuple[str, Payload]
 class JsonlAdapter:
     def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
         self._launch, self._workspace, self._run_id = launch, workspace, run_id
-        self._child = native_child()
         self._sandbox = Sandbox(launch, workspace)
+        self._child = Child(self._sandbox)
         self._conversation = Conversation(self._child)
         self._last = Observation()
         self._greeting = Outcome(None)
@@ -61,7 +61,7 @@ class JsonlAdapter:
             "at_ms": self._sandbox.clock_ms,
         }
         try:
-            self._child.start(self._sandbox, self._workspace.root)
+            self._child.start(self._launch.program or Command())
         except RunError as error:
             return Outcome(None, end=Aborted("spawn-failed", str(error)))
         self._child.send(encode_message("session.hello", hello))
@@ -97,7 +97,7 @@ class JsonlAdapter:
             outcome = self._handshake(until.timeout)
         if outcome.end:
             return outcome._replace(diagnostics=self._conversation.take_diagnostics())
-        warnings = self._sandbox.diagnostics(self._child.pids())
+        warnings = self._sandbox.diagnostics(self._sandbox.processes.pids())
         outcome = self.dispatch(NOTHING, until)
         return outcome._replace(diagnostics=warnings + outcome.diagnostics)
 

@@ -1,55 +1,58 @@
-"""What the JSONL adapter needs of a platform: a process and three pipes. Only `pump` blocks."""
-
-import sys
-from typing import Protocol
+"""The subject's process and its three pipes. Only `pump` blocks."""
 
 from termverify.adapters.answering import Tail
+from termverify.launch import Command
 from termverify.sandbox.sandbox import Sandbox
+from termverify.system.process import OnPipes, Process
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
 
-class Child(Protocol):
-    received: bytearray
-    """What came on stdout. The reader deletes what it has used."""
-    stderr: Tail
+class Child:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.received = bytearray()
+        """What came on stdout. The reader deletes what it has used."""
+        self.stderr = Tail()
+        self._sandbox = sandbox
+        self._process: Process | None = None
 
-    def start(self, sandbox: Sandbox, folder: str) -> None:
+    def start(self, command: Command) -> None:
         """Raises RunError if the program cannot be started."""
+        process = self._process = self._sandbox.start(command, OnPipes(keep_stdin=True))
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        self._stdin, self._stdout, self._stderr = process.stdin, process.stdout, process.stderr
 
     def send(self, data: bytes) -> None:
-        """Hand bytes to `pump`."""
+        self._stdin.write(data)
 
     def pump(self, seconds: float) -> None:
         """Wait until some bytes can move, or for `seconds`, and move a bounded number of them."""
+        self._sandbox.processes.wait(seconds)
+        self.received += self._stdout.read()
+        self.stderr.add(self._stderr.read())
 
     @property
-    def is_sending(self) -> bool: ...
+    def is_sending(self) -> bool:
+        return self._stdin.is_sending
 
     @property
     def has_unread_input(self) -> bool:
-        """Whether more than a line feed is known not to have been read."""
+        return self._stdin.has_unread_input
 
     @property
     def is_silent(self) -> bool:
         """Whether every process has let go of stdout and stderr."""
+        return self._stdout.is_closed and self._stderr.is_closed
 
-    def close_stdin(self) -> None: ...
+    def close_stdin(self) -> None:
+        self._stdin.close()
 
-    def exit(self) -> Exit | None: ...
-
-    def pids(self) -> list[int]: ...
+    def exit(self) -> Exit | None:
+        return self._process.exit() if self._process else None
 
     def end(self) -> Finished | None:
         """End the whole tree and release everything."""
-
-
-def native_child() -> Child:
-    """Make it before `setup` runs, so that what that leaves behind is ended too."""
-    if sys.platform != "win32":
-        from termverify.adapters.jsonl.posix import PosixChild
-
-        return PosixChild()
-    from termverify.adapters.jsonl.windows import WindowsChild
-
-    return WindowsChild()
+        self._sandbox.processes.close()
+        return self._process.end() if self._process else None

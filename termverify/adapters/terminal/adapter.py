@@ -5,9 +5,8 @@ import time
 from collections.abc import Sequence
 
 from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome, Until
-from termverify.adapters.terminal.binding import native_binding
+from termverify.adapters.terminal.binding import Binding
 from termverify.adapters.terminal.encoding import Encoder
-from termverify.adapters.terminal.evidence import why_no_quiescence
 from termverify.adapters.terminal.link import Link
 from termverify.adapters.terminal.readiness import Goal, Readiness, interrupts
 from termverify.adapters.terminal.recording import Recording
@@ -15,6 +14,7 @@ from termverify.launch import Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.sandbox.workspace import Workspace
 from termverify.screen.terminal import Terminal
+from termverify.system.evidence import why_no_quiescence
 from termverify.transcript import inputs
 from termverify.transcript.inputs import Input
 from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt
@@ -31,7 +31,7 @@ class TerminalAdapter:
         self._launch = launch
         self._root = workspace.root
         self._sandbox = Sandbox(launch, workspace)
-        self._pty = native_binding()
+        self._pty = Binding(self._sandbox)
         self._terminal = Terminal(launch.constraints.columns, launch.constraints.rows)
         self._link = Link(self._pty, self._terminal, recording)
         self._encoder = Encoder(self._terminal)
@@ -97,10 +97,8 @@ class TerminalAdapter:
 
             return Markers(self._link, horizon)
         if sys.platform == "linux" and self._launch.ready == "auto" and not why_no_quiescence():
-            from termverify.adapters.terminal.posix import PosixPty
             from termverify.adapters.terminal.quiescence import Quiescence
 
-            assert isinstance(self._pty, PosixPty)
             return Quiescence(self._link, self._pty, horizon, started)
         from termverify.adapters.terminal.polling import Polling
 

@@ -1,68 +1,60 @@
-"""What the terminal adapter needs of a platform's pseudoterminal. No call blocks, but `wait`."""
+"""One program on a terminal, as the terminal adapter drives it. No call blocks, but `wait`."""
 
-import sys
-from typing import NamedTuple, Protocol
-
-from termverify.launch import Launch
+from termverify.launch import Command, Launch
 from termverify.sandbox.sandbox import Sandbox
-from termverify.transcript.inputs import Input
+from termverify.system.host import signal_refusal
+from termverify.system.process import LineMode, OnTerminal, Process, Pty
+from termverify.transcript.inputs import Input, Signal
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
-
-class LineMode(NamedTuple):
-    cooked: bool
-    """The terminal hands input over a line at a time."""
-    echo: bool
-    longest_line: int
-    """In bytes; a cooked terminal drops the rest."""
-    read_timeout: float | None = None
-    """After how long a read that finds nothing returns."""
-    line_ends: bytes = b"\r\n\x03\x04\x1a\x1c"
-    """What makes a cooked terminal hand its line over, or interrupt the program."""
+__all__ = ["Binding", "LineMode"]
 
 
-class Binding(Protocol):
-    def refusal(self, planned: Input) -> str | None: ...
+class Binding:
+    process: Process
+    terminal: Pty
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.tree = sandbox.processes
+        self._is_started = False
+
+    def refusal(self, planned: Input) -> str | None:
+        return signal_refusal(planned.name) if isinstance(planned, Signal) else None
 
     def spawn(self, launch: Launch, sandbox: Sandbox, root: str) -> None:
-        """Start the program. Raises RunError."""
+        size = OnTerminal(launch.constraints.columns, launch.constraints.rows)
+        self.process = sandbox.start(launch.program or Command(), size)
+        assert self.process.terminal is not None
+        self.terminal, self._is_started = self.process.terminal, True
 
     def wait(self, seconds: float, writing: bool) -> bool:
-        """Block until there is something to do, or for `seconds`. True if there is."""
+        return self.tree.wait(seconds) or writing
 
     def read(self) -> bytes:
-        """Return what the program has printed; nothing if there is nothing now."""
+        return self.terminal.read()
 
     def write(self, data: memoryview) -> int:
-        """Return how many bytes were taken."""
+        return self.terminal.write(data)
 
-    def resize(self, columns: int, rows: int) -> None: ...
+    def resize(self, columns: int, rows: int) -> None:
+        self.terminal.resize(columns, rows)
 
     def signal(self, name: str) -> None:
-        """Signal the foreground process group. Raises InputError."""
+        self.process.signal(name)
 
     def ask_to_stop(self, attempt: int) -> bool:
-        """Ask the program to end, more firmly each time. False once there is no way left."""
+        return self.process.ask_to_stop(attempt)
 
     def line_mode(self) -> LineMode | None:
-        """None where the platform does not tell."""
+        return self.terminal.line_mode()
 
-    def pids(self) -> list[int]: ...
+    def pids(self) -> list[int]:
+        return self.tree.pids()
 
     def exit(self) -> Exit | None:
-        """Once this gives an exit, `read` gives the rest of the program's output at once."""
+        return self.process.exit()
 
     def close(self) -> Finished | None:
-        """End the whole tree and release everything."""
-
-
-def native_binding() -> Binding:
-    """Make it before `setup` runs, so that what that leaves behind is ended too."""
-    if sys.platform == "win32":
-        from termverify.adapters.terminal.conpty import ConPty
-
-        return ConPty()
-    from termverify.adapters.terminal.posix import PosixPty
-
-    return PosixPty()
+        self.tree.close()
+        return self.process.end() if self._is_started else None

@@ -5,11 +5,13 @@ import sys
 import time
 from typing import NamedTuple
 
+from termverify.adapters.terminal.binding import Binding
 from termverify.adapters.terminal.link import Link
-from termverify.adapters.terminal.posix import PosixPty
 from termverify.system.linux import descriptors
 from termverify.system.linux.blocking import OPAQUE, blocking_of
 from termverify.system.linux.threads import Scanner, Thread
+from termverify.system.posix.streams import PosixPty
+from termverify.system.posix.tree import PosixTree
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -41,10 +43,13 @@ class Rest(NamedTuple):
 
 
 class IdlenessProbe:
-    def __init__(self, link: Link, pty: PosixPty, started: float) -> None:
+    def __init__(self, link: Link, binding: Binding, started: float) -> None:
+        pty, tree = binding.terminal, binding.tree
+        assert isinstance(pty, PosixPty)
+        assert isinstance(tree, PosixTree)
         self._link = link
-        self._pty = pty
-        self._scanner = Scanner(pty.tree)
+        self.pty = pty
+        self._scanner = Scanner(tree)
         self._device = pty.device()
         self._waits: dict[Thread, Wait] = {}
         self._waits_read_at = started
@@ -60,7 +65,7 @@ class IdlenessProbe:
 
     def sample(self) -> Rest | None:
         self.busy_thread = None
-        unread = self._pty.has_unread_input()
+        unread = self.pty.has_unread_input()
         began = time.monotonic()
         threads = self._scanner.scan()
         if not isinstance(threads, list):
@@ -76,7 +81,7 @@ class IdlenessProbe:
         ]
         if self._link.pump(0) or self._link.terminal.synchronized:
             return None
-        unread = self._pty.has_unread_input() or unread
+        unread = self.pty.has_unread_input() or unread
         if self._scanner.scan() != threads:
             return None
         # A poll that finds input waiting flushes nothing more.
@@ -114,13 +119,13 @@ class IdlenessProbe:
         blocking = blocking_of(thread.pid, thread.tid)
         if blocking is None:
             return None
-        names = (self._pty.slave_path, *["/dev/tty"] * (thread.terminal == self._device))
+        names = (self.pty.slave_path, *["/dev/tty"] * (thread.terminal == self._device))
         try:
             watched = descriptors.resolve(thread.tid, blocking.descriptors, names)
         except OSError:
             blocking, watched = OPAQUE, descriptors.Watched()
         timeout = blocking.timeout
-        if blocking.in_read and watched.terminal and (mode := self._pty.line_mode()):
+        if blocking.in_read and watched.terminal and (mode := self.pty.line_mode()):
             timeout = mode.read_timeout
         due = min(blocking.due or math.inf, watched.due or math.inf)
         if timeout is None:

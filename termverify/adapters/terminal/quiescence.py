@@ -5,9 +5,9 @@ import sys
 import time
 from collections.abc import Iterator
 
+from termverify.adapters.terminal.binding import Binding
 from termverify.adapters.terminal.idleness import IdlenessProbe, Rest
 from termverify.adapters.terminal.link import Link
-from termverify.adapters.terminal.posix import PosixPty
 from termverify.adapters.terminal.readiness import ESCAPE_SECONDS, Goal, interrupts
 from termverify.adapters.terminal.tally import BusyTally, IdleTally
 from termverify.transcript.inputs import ESCAPE, Input
@@ -27,7 +27,7 @@ _BRIEF_SECONDS = 0.05
 
 
 class Quiescence:
-    def __init__(self, link: Link, pty: PosixPty, horizon: float, started: float) -> None:
+    def __init__(self, link: Link, pty: Binding, horizon: float, started: float) -> None:
         self._link = link
         self._pty = pty
         self._horizon = horizon
@@ -92,7 +92,7 @@ class Quiescence:
     def after_exit(self, deadline: float) -> None:
         limit = min(deadline, time.monotonic() + 2 * self._horizon)
         tally = IdleTally(self._horizon)
-        while self._pty.tree.roots() and time.monotonic() < limit:
+        while self._pty.tree.has_processes() and time.monotonic() < limit:
             rest = self._probe.sample()
             if rest is not None and self._no_timer_within(rest, tally):
                 break
@@ -140,7 +140,7 @@ class Quiescence:
         if interrupts(coming):
             return True
         mode = self._pty.line_mode()
-        return not (mode and mode.cooked) and not self._pty.has_unread_input()
+        return not (mode and mode.cooked) and not self._probe.pty.has_unread_input()
 
     def _stays_busy(self, now: float, deadline: float) -> bool:
         overdue = self._busy.seconds >= self._horizon or now >= deadline

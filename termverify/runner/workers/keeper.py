@@ -6,7 +6,9 @@ import signal
 import sys
 from collections.abc import Callable
 
-from termverify.system.posix.tree import ProcessTree
+from termverify.system.posix.starting import poll_child
+from termverify.system.posix.streams import StandardStreams
+from termverify.system.posix.tree import PosixTree
 
 assert sys.platform != "win32"
 
@@ -22,7 +24,7 @@ def fork_under_keeper(lifeline: int, pipes: tuple[int, ...], clean_up: Callable[
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     worker_gone, held_by_worker = os.pipe()
-    tree = ProcessTree()
+    tree = PosixTree()
     worker = os.fork()
     if worker == 0:
         os.close(lifeline)
@@ -32,14 +34,15 @@ def fork_under_keeper(lifeline: int, pipes: tuple[int, ...], clean_up: Callable[
         signal.signal(number, signal.SIG_IGN)
     for descriptor in (held_by_worker, *pipes):
         os.close(descriptor)
-    tree.adopt(worker)
+    process = tree.adopt(worker, lambda: poll_child(worker), StandardStreams())
     while (
-        tree.exit() is None and not select.select([lifeline, worker_gone], [], [], _LOOK_EVERY)[0]
+        process.exit() is None
+        and not select.select([lifeline, worker_gone], [], [], _LOOK_EVERY)[0]
     ):
         pass
-    if tree.exit() is None and not select.select([worker_gone], [], [], 0)[0]:
+    if process.exit() is None and not select.select([worker_gone], [], [], 0)[0]:
         os.kill(worker, signal.SIGTERM)
         select.select([worker_gone], [], [], _GRACE_SECONDS)
-    tree.end()
+    tree.close()
     clean_up()
     os._exit(0)

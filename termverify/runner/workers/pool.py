@@ -1,13 +1,12 @@
 """Spreads jobs over workers, and survives the death of any of them."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from termverify.errors import RunError
 from termverify.runner.workers.worker import Job, Worker, answered, start
-from termverify.sandbox import cores
+from termverify.system.host import usable_cores
 
 _LOOK_EVERY = 1.0
 
@@ -16,8 +15,7 @@ class Pool:
     def __init__(self, size: int | None, may_fork: bool = False) -> None:
         """With no size, there is a worker for each core."""
         self.may_fork = may_fork
-        self._cores = cores.usable()
-        self.size = size or len(self._cores)
+        self.size = size or usable_cores()
         self._idle: list[Worker] = []
         self._busy: dict[Worker, tuple[int, float]] = {}
 
@@ -57,13 +55,7 @@ class Pool:
             worker.join()
 
     def _start(self) -> Worker:
-        others = [*self._idle, *self._busy]
-        worker = start(self.may_fork, others)
-        if self.size == len(self._cores):
-            free = [core for core in self._cores if all(core != it.core for it in others)]
-            # Runners that share a machine should not all begin with the same core.
-            worker.core = free[os.getpid() % len(free)]
-        return worker
+        return start(self.may_fork, [*self._idle, *self._busy])
 
     def _hand_out(self, pending: Iterator[tuple[int, Job]]) -> None:
         while len(self._busy) < self.size and (numbered := next(pending, None)):

@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import NoReturn
 
 from termverify.errors import TermVerifyError
-from termverify.sandbox import cores
 from termverify.sandbox.removal import remove_tree
 from termverify.sandbox.workspace import temporary_parent
 
@@ -57,9 +56,7 @@ def _answer(jobs: int, results: int, scratch: str) -> None:
     _get_ready()
     with open(jobs, "rb") as incoming, open(results, "wb") as outgoing:
         while incoming.peek(1):
-            function, arguments, core = pickle.load(incoming)
-            if core is not None:
-                cores.keep_to(core)
+            function, arguments = pickle.load(incoming)
             module, _, name = function.rpartition(".")
             try:
                 answer = getattr(import_module(module), name)(*arguments, scratch)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import IO
 
 from termverify.sandbox.removal import remove_tree
-from termverify.system.windows.job import Job
+from termverify.system.windows.job import JobObject
 
 if sys.platform != "win32":
     raise ImportError("these workers are Windows'")
@@ -19,7 +19,7 @@ _LOOK_EVERY = 0.002
 
 def spawn(command: list[str], scratch: str) -> tuple[IO[bytes], IO[bytes], Callable[[], None]]:
     """Return a worker's pipes, and a function that ends it and whatever it has started or made."""
-    job = Job()
+    job = JobObject()
     # In a group of its own it is deaf to Ctrl+C, which is the runner's to act on.
     process = job.start(
         command, subprocess.CREATE_NEW_PROCESS_GROUP, stdin=subprocess.PIPE, stdout=subprocess.PIPE

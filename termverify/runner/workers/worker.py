@@ -29,7 +29,6 @@ class Worker:
         self._results = results
         self._join = join
         self.lifeline: int | None = None
-        self.core: int | None = None
 
     def descriptors(self) -> list[int]:
         lifeline = [] if self.lifeline is None else [self.lifeline]
@@ -41,7 +40,7 @@ class Worker:
     def send(self, job: Job) -> None:
         # If the worker is dead, `receive` says so.
         with contextlib.suppress(OSError):
-            self._jobs.write(pickle.dumps((*job[:2], self.core), pickle.HIGHEST_PROTOCOL))
+            self._jobs.write(pickle.dumps(job[:2], pickle.HIGHEST_PROTOCOL))
             self._jobs.flush()
 
     def receive(self) -> Any:

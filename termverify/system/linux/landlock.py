@@ -25,16 +25,6 @@ def abi_version() -> int:
     return call("syscall", _CREATE_RULESET, 0, 0, _ASK_VERSION)
 
 
-def _past_stdio(descriptor: int) -> int:
-    # Under `termverify run <&-` it could be 0, which the child replaces with its terminal.
-    if descriptor > 2:
-        return descriptor
-    try:
-        return _past_stdio(os.dup(descriptor))
-    finally:
-        os.close(descriptor)
-
-
 class Ruleset:
     """Forbids what is named here, except where it is allowed afterwards."""
 
@@ -48,7 +38,7 @@ class Ruleset:
         handled = struct.pack(
             "=QQQ", self._writes * writes, _CONNECT_TCP * connections, _SCOPE_SIGNALS * signals
         )
-        self.descriptor = _past_stdio(call("syscall", _CREATE_RULESET, handled, len(handled), 0))
+        self.descriptor = call("syscall", _CREATE_RULESET, handled, len(handled), 0)
 
     def allow_writes(self, path: str) -> None:
         """Allow writing to a file, or anywhere below a folder."""

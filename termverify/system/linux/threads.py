@@ -5,7 +5,7 @@ import sys
 from typing import NamedTuple
 
 from termverify.system.linux import procfs
-from termverify.system.posix.tree import ProcessTree
+from termverify.system.posix.tree import PosixTree
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -43,7 +43,7 @@ class Thread(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, tree: ProcessTree) -> None:
+    def __init__(self, tree: PosixTree) -> None:
         self._tree = tree
         self._open: dict[tuple[int, str], int] = {}
 
@@ -51,9 +51,9 @@ class Scanner:
         """Return all threads if all are at rest; else a busy one, or None if they changed."""
         own, tree = os.getpid(), self._tree
         # Orphans go to our main thread, whichever thread started the program.
-        roots = [pid for pid in self._children(own, own) if pid not in tree.strangers]
-        if tree.leader and tree.leader not in roots and tree.exit() is None:
-            roots.append(tree.leader)
+        others = tree.strangers | tree.helpers
+        roots = [pid for pid in self._children(own, own) if pid not in others]
+        roots += [pid for pid in tree.running if pid not in roots]
         pids = list(roots)
         threads = []
         for pid in pids:

@@ -1,17 +1,23 @@
-"""The processes that were started for one run, on POSIX systems.
+"""The processes of one run, on POSIX systems.
 
 On Linux this process is a subreaper, so whatever a run starts stays its descendant. Every child
 that it gains while a tree is open therefore counts as the run's: one tree at a time, in a process
-that starts nothing else meanwhile. Elsewhere only the program's process group is reached.
+that starts nothing else meanwhile. Elsewhere only the started programs' groups are reached.
 """
 
 import contextlib
+import errno
 import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
 
+from termverify.errors import InputError, RunError
 from termverify.system.linux import libc, procfs
+from termverify.system.posix.starting import Poll, StarterThread, poll_child, start_session
+from termverify.system.posix.streams import StandardStreams, ready
+from termverify.system.process import Invocation, StartHook, Streams
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Exit
 
@@ -20,81 +26,262 @@ if sys.platform == "win32":
 
 _PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_TO_DIE = 10.0
-_subreaper_pid = 0
+_KILLED = Exit("signal", "SIGKILL")
+# Shells ignore the first, but not the second, which a closing terminal would send.
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+_START_ADVICE = {
+    errno.ENOENT: "the interpreter that its #! line names was not found",
+    errno.ENOEXEC: "it is not a program for this system; a script needs a #! line",
+}
 
 
-class ProcessTree:
-    def __init__(self) -> None:
-        self.leader: int | None = None
+class PosixProcess:
+    def __init__(self, tree: "PosixTree", pid: int, poll: Poll, streams: StandardStreams) -> None:
+        self.pid = pid
+        self.terminal, self.stdin = streams.terminal, streams.stdin
+        self.stdout, self.stderr = streams.stdout, streams.stderr
+        self.exit_notice: int | None = None
+        """A descriptor that becomes readable at its exit, where the system has those."""
+        self._tree, self._poll, self._streams = tree, poll, streams
         self._exit: Exit | None = None
-        self._sees_descendants = procfs.is_mounted()
-        self.strangers: frozenset[int] = frozenset()
-        if self._sees_descendants:
-            _become_subreaper()
-            self.strangers = frozenset(procfs.children(os.getpid()))
-
-    def adopt(self, pid: int) -> None:
-        """Name the program itself: a child of this process that leads a session of its own."""
-        self.leader = pid
+        self._was_killed = False
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError, AttributeError):
+                self.exit_notice = os.pidfd_open(pid)
 
     def exit(self) -> Exit | None:
-        """Return how the program ended, or None while it runs."""
-        if self._exit is None and self.leader is not None:
-            self._reap(self.leader)
+        if self._exit is None and (status := self._poll()) is not None:
+            self._exit = _exit_of(status)
+            self.drop_exit_notice()
+            del self._tree.running[self.pid]
+            if not self._tree.sees_descendants and (self.terminal or self.stdin):
+                # The group's number stays taken only while it has members, so this cannot wait.
+                # What a plain command leaves running is meant to go on.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, signal.SIGKILL)
         return self._exit
 
+    def drop_exit_notice(self) -> None:
+        if self.exit_notice is not None:
+            os.close(self.exit_notice)
+        self.exit_notice = None
+
+    def signal(self, name: str) -> None:
+        group = self.terminal.foreground_group() if self.terminal else self.pid
+        if group is None or self.exit() is not None:
+            what = "the terminal has no foreground" if self.terminal else "there is no longer a"
+            raise InputError(f"{what} process to signal")
+        try:
+            os.killpg(group, getattr(signal, name))
+        except OSError as error:
+            raise InputError(f"the process cannot be signalled: {error}") from None
+
+    def ask_to_stop(self, attempt: int) -> bool:
+        if attempt < len(_STOP_SIGNALS) and self.exit() is None:
+            _signal_group_of(self.pid, _STOP_SIGNALS[attempt])
+        return attempt < len(_STOP_SIGNALS)
+
+    def kill(self) -> None:
+        if self.exit() is not None:
+            return
+        self._was_killed = True
+        # A shell runs each job in a group of its own, and we can name the foreground one.
+        foreground = self.terminal.foreground_group() if self.terminal else None
+        _signal_group_of(self.pid, signal.SIGKILL)
+        if foreground not in (None, self.pid):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(foreground, signal.SIGKILL)
+        if self.terminal and sys.platform != "linux":
+            # On the BSDs a dying program waits until its terminal is drained or closed.
+            self.terminal.close()
+
+    def end(self) -> Finished:
+        if not self._was_killed:
+            self.kill()
+            for _ in _pauses(_SECONDS_TO_DIE):
+                if self.exit() is not None:
+                    break
+        ended = self.exit() or _KILLED
+        # It may have ended by itself just before the signal arrived.
+        return Finished(ended, forced=self._was_killed and ended == _KILLED)
+
+    def release(self) -> None:
+        self._streams.close()
+        self.drop_exit_notice()
+        if self in self._tree.started:
+            self._tree.started.remove(self)
+
+
+class PosixTree:
+    def __init__(self) -> None:
+        self.hooks: list[StartHook] = []
+        self.helpers: set[int] = set()
+        self.started: list[PosixProcess] = []
+        self.running: dict[int, PosixProcess] = {}
+        """The started programs that have not been reaped, by pid."""
+        self.sees_descendants = procfs.is_mounted()
+        self.strangers: frozenset[int] = frozenset()
+        """The children that this process had before."""
+        self._thread = StarterThread()
+        self._hooks_entered = 0
+        self._is_closed = False
+        if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+            # The kernel would discard every exit status.
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        if self.sees_descendants:
+            with contextlib.suppress(OSError):
+                libc.call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+            self.strangers = frozenset(procfs.children(os.getpid()))
+
+    def start(self, invocation: Invocation, streams: Streams) -> PosixProcess:
+        if self._is_closed:
+            raise RunError(f"cannot start {invocation.words[0]}: the run is over")
+        ours = StandardStreams()
+
+        def start_confined() -> None:
+            for hook in self.hooks[self._hooks_entered :]:
+                if not hook.needs_fork:
+                    hook.enter()
+                self._hooks_entered += 1
+            forking = [hook for hook in self.hooks if hook.needs_fork]
+            pid, poll = start_session(invocation, stdio, ours.terminal, forking)
+            self.adopt(pid, poll, ours)
+
+        try:
+            with contextlib.ExitStack() as theirs:
+                stdio = ours.open(streams, invocation.stdin, theirs)
+                self._thread.call(start_confined)
+        except OSError as error:
+            ours.close()
+            reason = _START_ADVICE.get(error.errno or 0) or error.strerror or error
+            raise RunError(f"cannot start {invocation.words[0]}: {reason}") from None
+        process = self.started[-1]
+        for hook in self.hooks:
+            hook.started(process.pid)
+        return process
+
+    def adopt(self, pid: int, poll: Poll, streams: StandardStreams) -> PosixProcess:
+        """Count a child of this process among the started programs."""
+        process = self.running[pid] = PosixProcess(self, pid, poll, streams)
+        self.started.append(process)
+        return process
+
+    def wait(self, seconds: float) -> bool:
+        unannounced = [each for each in self.running.values() if each.exit_notice is None]
+        if not unannounced:
+            return self._wait_for_descriptors(seconds)
+        deadline, pause = time.monotonic() + seconds, 0.0002
+        while not any(process.exit() for process in unannounced):
+            left = deadline - time.monotonic()
+            if (moved := self._wait_for_descriptors(min(pause, left))) or left <= pause:
+                return moved
+            pause = min(pause * 1.5, 0.005)
+        return True
+
+    def _wait_for_descriptors(self, seconds: float) -> bool:
+        exiting = {p.exit_notice: p for p in self.running.values() if p.exit_notice is not None}
+        readers, writers = list(exiting), []
+        for process in self.started:
+            terminal, stdin = process.terminal, process.stdin
+            outputs = (terminal, process.stdout, process.stderr)
+            readers += [each.descriptor for each in outputs if each and not each.is_closed]
+            if terminal and terminal.is_full and not terminal.is_closed:
+                writers.append(terminal.descriptor)
+            if stdin and stdin.is_sending:
+                writers.append(stdin.descriptor)
+        found = ready(readers, writers, seconds)
+        for process in self.started if found else ():
+            if process.terminal and process.terminal.descriptor in found:
+                process.terminal.is_full = False
+            if process.stdin and process.stdin.descriptor in found:
+                process.stdin.send()
+        for notice in found.intersection(exiting):
+            # A tracer may still hold the exit back. From now on it is polled for.
+            exiting[notice].drop_exit_notice()
+            exiting[notice].exit()
+        return bool(found)
+
     def roots(self) -> list[int]:
-        """Return our own children that belong to the run: the program, and orphans."""
-        if not self._sees_descendants:
-            return [self.leader] if self.leader is not None and self._exit is None else []
-        return [pid for pid in procfs.children(os.getpid()) if pid not in self.strangers]
+        """Return our own children that belong to the run: started programs, and orphans."""
+        if not self.sees_descendants:
+            return list(self.running)
+        children = procfs.children(os.getpid())
+        return [pid for pid in children if pid not in self.strangers and pid not in self.helpers]
 
     def pids(self) -> list[int]:
         found = self.roots()
-        if self._sees_descendants:
+        if self.sees_descendants:
             for pid in found:
                 found.extend(procfs.children(pid))
         return found
 
-    def reap(self, pids: list[int]) -> None:
-        """Collect those of `roots` that are dead."""
-        for pid in pids:
-            self._reap(pid)
+    def has_processes(self) -> bool:
+        # The children of one that has just died may be missing from the list, so look again.
+        while (roots := self.roots()) and self.reap(roots):
+            pass
+        return bool(roots)
 
-    def end(self) -> Finished | None:
-        """Kill and reap every process. Says how the program ended, if one was adopted."""
-        forced = self.exit() is None
-        deadline = time.monotonic() + _SECONDS_TO_DIE
-        pause = 0.00005
+    def reap(self, pids: list[int]) -> bool:
+        """Collect those of `roots` that are dead. True if there were any."""
+        return any([self._reap(pid) for pid in pids])  # noqa: C419
+
+    def close(self) -> None:
+        if self._is_closed:
+            return
+        try:
+            self._kill_started()
+            self._kill_roots()
+            for hook in reversed(self.hooks):
+                hook.close()
+            if self.helpers:
+                self.helpers.clear()
+                self._kill_roots()
+            self._is_closed = True
+        finally:
+            for process in list(self.started):
+                process.release()
+            self._thread.close()
+
+    def _kill_started(self) -> None:
+        """They go first, and are held still meanwhile, so that none reacts to another's death."""
+        alive = [process for process in list(self.running.values()) if process.exit() is None]
+        for process in alive[1:]:
+            with contextlib.suppress(PermissionError):
+                os.kill(process.pid, signal.SIGSTOP)
+        for process in alive:
+            process.kill()
+
+    def _kill_roots(self) -> None:
         # Only our own unreaped children are signalled, as no other pid is safe from reuse.
         # Their children become ours in turn.
-        while (roots := self.roots()) and time.monotonic() < deadline:
-            # The program goes first, or it might exit at the death of a daemon that serves it.
-            for pid in sorted(roots, key=lambda pid: pid != self.leader):
-                signal_group_of(pid, signal.SIGKILL)
-            if not [pid for pid in roots if self._reap(pid)]:
-                time.sleep(pause)
-                pause = min(pause * 1.5, 0.01)
-        if self._exit is None:
-            return None
-        # It may have ended by itself just before the signal arrived.
-        return Finished(self._exit, forced and self._exit == Exit("signal", "SIGKILL"))
+        for _ in _pauses(_SECONDS_TO_DIE):
+            roots = self.roots()
+            while roots and self.reap(roots):
+                roots = self.roots()
+            if not roots:
+                return
+            for pid in roots:
+                _signal_group_of(pid, signal.SIGKILL)
 
     def _reap(self, pid: int) -> bool:
+        if process := self.running.get(pid):
+            return process.exit() is not None
         try:
-            reaped, status = os.waitpid(pid, os.WNOHANG)
+            return poll_child(pid) is not None
         except ChildProcessError:
             return True
-        if reaped and pid == self.leader and self._exit is None:
-            self._exit = _exit_of(status)
-            if not self._sees_descendants:
-                # The group's number stays taken only while it has members, so this cannot wait.
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(pid, signal.SIGKILL)
-        return bool(reaped)
 
 
-def signal_group_of(child: int, number: int) -> None:
+def _pauses(seconds: float) -> Iterator[None]:
+    """Yield at once, and then after ever longer pauses, for `seconds`."""
+    deadline, pause = time.monotonic() + seconds, 0.00005
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.01)
+
+
+def _signal_group_of(child: int, number: int) -> None:
     """Signal an unreaped child of ours, with its group if that lies in a session of the run.
 
     Those that are stopped are continued, so that the signal reaches them.
@@ -113,19 +300,9 @@ def signal_group_of(child: int, number: int) -> None:
 
 
 def _exit_of(status: int) -> Exit:
-    if not os.WIFSIGNALED(status):
-        return Exit("code", os.WEXITSTATUS(status))
-    number = os.WTERMSIG(status)
+    if status >= 0:
+        return Exit("code", status)
     try:
-        return Exit("signal", signal.Signals(number).name)
+        return Exit("signal", signal.Signals(-status).name)
     except ValueError:
-        return Exit("signal", f"SIG{number}")
-
-
-def _become_subreaper() -> None:
-    global _subreaper_pid
-    # A forked child does not inherit the setting.
-    if _subreaper_pid != os.getpid():
-        with contextlib.suppress(OSError):
-            libc.call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        _subreaper_pid = os.getpid()
+        return Exit("signal", f"SIG{-status}")

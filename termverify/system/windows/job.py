@@ -1,4 +1,4 @@
-"""A Windows job: the processes in it, and all that they start, end when it does."""
+"""A Windows job object: the processes in it, and all that they start, end when it does."""
 
 import _winapi
 import ctypes
@@ -13,7 +13,7 @@ if sys.platform != "win32":
     raise ImportError("only Windows has jobs")
 
 KILLED = 0x40010004
-"""DBG_TERMINATE_PROCESS: the status of a process that `Job.end` has ended."""
+"""DBG_TERMINATE_PROCESS: the status of a process that `JobObject.end` has ended."""
 _PROCESS_IDS, _EXTENDED_LIMITS = 3, 9
 # A crash would otherwise wait for someone to close an error dialog.
 _DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_CLOSE = 0x400, 0x2000
@@ -40,7 +40,7 @@ class _Limits(ctypes.Structure):
     )
 
 
-class Job:
+class JobObject:
     """Only this process holds the job, so it also ends if this process dies. Raises OSError."""
 
     def __init__(self) -> None:

@@ -5,13 +5,14 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 if sys.platform != "win32":
     raise ImportError("these pipes are Windows'")
 
 _CHUNK = 1 << 16
+_MOST_HANDLES = 63
 _REJECT_REMOTE_CLIENTS = 0x8
 
 
@@ -30,7 +31,10 @@ class Pipe:
         self.theirs = _winapi.CreateFile(
             name, access, 0, _winapi.NULL, _winapi.OPEN_EXISTING, 0, _winapi.NULL
         )
-        self.is_broken = False
+        self.is_closed = False
+        self.keep_open = True
+        """If not, it is closed once all is written."""
+        self._queued = b""
         self._reading: Any = None
         self._writing: Any = None
 
@@ -49,17 +53,38 @@ class Pipe:
         return (done.getbuffer() or b"") if self._succeeded(done) else b""
 
     def write(self, data: bytes) -> None:
-        try:
-            self._writing = _winapi.WriteFile(self._ours, data, overlapped=True)[0]
-        except OSError:
-            self.is_broken = True
+        self._queued += data
+        self._send()
 
     @property
-    def is_writing(self) -> bool:
+    def is_sending(self) -> bool:
+        self._send()
+        return self._writing is not None
+
+    @property
+    def has_unread_input(self) -> bool:
+        return self.is_sending or self.is_closed
+
+    def read_event(self) -> int | None:
+        """Return what to wait on for more to read. None if the pipe is found closed."""
+        self._listen()
+        return self._reading.event if self._reading else None
+
+    def write_event(self) -> int | None:
+        return self._writing.event if self.is_sending else None
+
+    def _send(self) -> None:
         if self._writing is not None and _is_done(self._writing):
             done, self._writing = self._writing, None
             self._succeeded(done)
-        return self._writing is not None
+        if self._writing is None and self._queued:
+            data, self._queued = self._queued, b""
+            try:
+                self._writing = _winapi.WriteFile(self._ours, data, overlapped=True)[0]
+            except OSError:
+                self.is_closed = True
+        if self._writing is None and not self.keep_open:
+            self.close()
 
     def close(self) -> None:
         for pending in filter(None, (self._reading, self._writing)):
@@ -72,33 +97,31 @@ class Pipe:
         self._ours = 0
 
     def _listen(self) -> None:
-        if self._reading is None and self._ours and not self.is_broken:
+        if self._reading is None and self._ours and not self.is_closed:
             try:
                 self._reading = _winapi.ReadFile(self._ours, _CHUNK, overlapped=True)[0]
             except OSError:
-                self.is_broken = True
+                self.is_closed = True
 
     def _succeeded(self, operation: Any) -> bool:
         try:
             operation.GetOverlappedResult(True)
         except OSError:
-            self.is_broken = True
+            self.is_closed = True
             return False
         return True
 
 
-def wait(readers: Iterable[Pipe], writers: Iterable[Pipe], seconds: float) -> None:
-    """Block until a read or a write has finished or a pipe has broken, or for `seconds`."""
-    pending = [pipe._writing for pipe in writers]
-    for pipe in readers:
-        pipe._listen()
-        if pipe.is_broken:
-            return
-        pending.append(pipe._reading)
-    if events := [operation.event for operation in pending if operation]:
-        _winapi.WaitForMultipleObjects(events, False, math.ceil(min(seconds, 60) * 1000))
-    else:
-        time.sleep(seconds)
+def wait_for_any(handles: Sequence[int], seconds: float) -> bool:
+    """Block until one of some events or processes is signalled. True if one is."""
+    if not handles:
+        time.sleep(max(seconds, 0))
+        return False
+    if len(handles) > _MOST_HANDLES:
+        rest = handles[_MOST_HANDLES:]
+        return wait_for_any(handles[:_MOST_HANDLES], 0) or wait_for_any(rest, min(seconds, 0.005))
+    milliseconds = math.ceil(min(max(seconds, 0), 60) * 1000)
+    return _winapi.WaitForMultipleObjects(handles, False, milliseconds) != _winapi.WAIT_TIMEOUT
 
 
 def _is_done(operation: Any) -> bool:

@@ -9,9 +9,9 @@ if os.environ.get("DISGUISE") == "macos":
     sys.platform = "darwin"
     del os.pidfd_open, os.sched_getaffinity
 elif os.environ.get("DISGUISE") == "other libc":
-    from termverify.adapters.terminal import spawning
+    from termverify.system.linux import spawn
 
-    spawning.is_available = lambda: False
+    spawn.is_available = lambda: False
 elif os.environ.get("DISGUISE") == "unknown processor":
     real = os.uname()
     os.uname = lambda: os.uname_result((*real[:4], "m68k"))

@@ -25,7 +25,9 @@ _UTF_8 = 65001
 _kernel = ctypes.windll.kernel32
 
 
-class Console:
+class ConsoleAgent:
+    """Each public method is a request."""
+
     def __init__(self) -> None:
         # The standard handles may be copies of the runner's.
         self._input = os.open("CONIN$", os.O_RDWR)
@@ -86,11 +88,11 @@ def _serve(runner: int, handle: int) -> None:
         source, handle, _winapi.GetCurrentProcess(), 0, False, _winapi.DUPLICATE_SAME_ACCESS
     )
     _winapi.CloseHandle(source)
-    console = Console()
+    agent = ConsoleAgent()
     with open(msvcrt.open_osfhandle(ours, 0), "rb") as requests:
         for request in requests:
             name, *arguments = literal_eval(request.decode())
-            os.write(requests.fileno(), b"%a\n" % (getattr(console, name)(*arguments),))
+            os.write(requests.fileno(), b"%a\n" % (getattr(agent, name)(*arguments),))
 
 
 if __name__ == "__main__":

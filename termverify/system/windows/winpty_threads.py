@@ -1,20 +1,29 @@
 """pywinpty's PTY, behind two threads: its calls have no timeouts, and ours must not block."""
 
+import ctypes
 import queue
 import subprocess
+import sys
 import threading
 import time
 from collections import deque
+from ctypes import wintypes
 from typing import Any
 
 from termverify.errors import RunError
+from termverify.system.windows.pipes import wait_for_any
+
+if sys.platform != "win32":
+    raise ImportError("this module needs Windows")
 
 _CONPTY_BACKEND = 0
 _IDLE_SECONDS = 0.001
 _SECONDS_TO_CLOSE = 1.0
+_kernel = ctypes.WinDLL("kernel32")
+_kernel.CreateEventW.restype = wintypes.HANDLE
 
 
-class Pseudoconsole:
+class ThreadedPty:
     def __init__(self, command: list[str], columns: int, rows: int) -> None:
         try:
             import winpty
@@ -35,7 +44,8 @@ class Pseudoconsole:
         self._read_size = (1 << 20,) if version < (3,) else ()
         self._received: deque[bytes] = deque()
         self._unsent: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._moved = threading.Event()
+        self.moved: int = _kernel.CreateEventW(None, False, False, None)
+        """An event that is set when output has come or an input has been written."""
         self._threads = [
             threading.Thread(target=work, args=(self._pty,), daemon=True)
             for work in (self._read, self._write)
@@ -48,11 +58,12 @@ class Pseudoconsole:
         """Whether the process that it was opened with still runs."""
         return self._pty is not None and bool(self._pty.isalive())
 
-    def wait(self, seconds: float, writing: bool = False) -> bool:
-        self._moved.clear()
-        return (
-            bool(self._received) or (writing and not self.is_writing) or self._moved.wait(seconds)
-        )
+    @property
+    def has_output(self) -> bool:
+        return bool(self._received)
+
+    def wait(self, seconds: float) -> bool:
+        return self.has_output or wait_for_any([self.moved], seconds)
 
     def read(self) -> bytes:
         return b"".join(self._received.popleft() for _ in range(min(len(self._received), 16)))
@@ -74,6 +85,8 @@ class Pseudoconsole:
         deadline = time.monotonic() + _SECONDS_TO_CLOSE
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
+        if not any(thread.is_alive() for thread in self._threads):
+            _kernel.CloseHandle(wintypes.HANDLE(self.moved))
 
     def _read(self, pty: Any) -> None:
         # A blocking read would hold its reference, and so the pseudoconsole, for ever.
@@ -84,7 +97,7 @@ class Pseudoconsole:
                 return
             if text:
                 self._received.append(text.encode("utf-8", "replace"))
-                self._moved.set()
+                _kernel.SetEvent(wintypes.HANDLE(self.moved))
             else:
                 time.sleep(_IDLE_SECONDS)
 
@@ -95,4 +108,4 @@ class Pseudoconsole:
             except self._error as error:
                 self.lost_input = str(error) or "it is closed"
             self.is_writing = not self._unsent.empty()
-            self._moved.set()
+            _kernel.SetEvent(wintypes.HANDLE(self.moved))
