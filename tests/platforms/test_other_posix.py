@@ -125,7 +125,7 @@ def test_a_status_is_kept_if_the_program_had_it_before_the_kill(tmp_path):
         tree = PosixTree()
         pid = os.posix_spawn("/bin/sleep", ["sleep", "30"], {}, setsid=True)
         poll = lambda: 3 if os.waitpid(pid, os.WNOHANG)[0] else None
-        print(tuple(tree.adopt(pid, poll, StandardStreams()).end()))
+        print(tree.adopt(pid, poll, StandardStreams()).end()[:2])
     """
     command = [sys.executable, write(tmp_path / "close.py", script)]
     shown = subprocess.check_output(command, env=os.environ | MACOS, text=True)

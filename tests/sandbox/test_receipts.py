@@ -147,7 +147,7 @@ def test_an_installed_locale_applies_and_the_program_can_choose_another(box, tmp
 
 
 def pretend_to_be(platform, monkeypatch):
-    monkeypatch.setitem(sys.modules, "termverify.system.windows.job", Mock())
+    monkeypatch.setitem(sys.modules, "termverify.system.windows.tree", Mock())
     monkeypatch.setattr(sys, "platform", platform)
     monkeypatch.setattr(kernel, "abilities", kernel.abilities.__wrapped__)
 
