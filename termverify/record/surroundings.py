@@ -63,7 +63,7 @@ def _reachable(word: str, copied: Sequence[str], folder: str) -> str:
     # A bare word that happens to name a folder is more often a subcommand, as in `npm test`.
     if in_root or (os.path.isdir(value) and re.fullmatch(r"[\w-]+", value)):
         return word
-    return f"{option}{late('here').text}/{os.path.relpath(path, os.path.realpath(folder))}"
+    return option + late("here").text + "/" + os.path.relpath(path, os.path.realpath(folder))
 
 
 def _is_local(word: str) -> bool:

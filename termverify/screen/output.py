@@ -36,7 +36,7 @@ class Output:
     def read(self) -> Excerpt:
         self.gather()
         if self._raw:
-            text, cut = self._excerpt
+            text, cut = self._excerpt[:2]
             added = self._tidy("".join(self._raw))
             # With no other reference to it, CPython grows a string in place instead of copying it.
             self._excerpt = Excerpt("")

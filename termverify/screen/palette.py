@@ -1,5 +1,8 @@
 """The colours that the terminal says it has: xterm's palette, light on dark."""
 
+from typing import Literal
+
+Theme = Literal["dark", "light"]
 DEFAULT_FOREGROUND = "#e5e5e5"
 DEFAULT_BACKGROUND = "#000000"
 
@@ -12,6 +15,11 @@ _NAMED = (
     *("#7f7f7f", "#ff0000", "#00ff00", "#ffff00", "#5c5cff", "#ff00ff", "#00ffff", "#ffffff"),
 )
 _CUBE_LEVELS = ("00", "5f", "87", "af", "d7", "ff")
+
+
+def default_colors(theme: str) -> tuple[str, str]:
+    """Return the foreground and the background."""
+    return ("#000000", "#ffffff") if theme == "light" else ("#e5e5e5", "#000000")
 
 
 def color_hex(color: int | str) -> str:

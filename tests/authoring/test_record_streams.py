@@ -21,7 +21,7 @@ def decoded(*reads):
         (b"\x1b", ["Escape"]),
         (b"\x1b\x1b", ["Escape", "Escape"]),
         (b"\x1bb\x1bF\x1b\x7f", ["Alt+b", "Alt+Shift+f", "Alt+Backspace"]),
-        (b"\n", ["Ctrl+j"]),
+        (b"\n", ["Ctrl+J"]),
         (b"\x1b[?1;2c\x1b[I", []),
     ],
 )

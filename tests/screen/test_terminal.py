@@ -236,7 +236,7 @@ def test_output_keeps_its_end_and_says_when_it_is_cut():
     terminal = fed("a" + "x" * (output.LIMIT - 2) + "\r\n")
     assert (terminal.output().text[0], terminal.output().cut) == ("a", False)
     terminal.feed(b"z")
-    text, cut = terminal.output()
+    text, cut = terminal.output()[:2]
     assert (text[0], text[-2:], len(text), cut) == ("x", "\nz", output.LIMIT, True)
     terminal.feed(b"old")
     terminal.clear_output()

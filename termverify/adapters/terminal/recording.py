@@ -3,6 +3,7 @@
 import codecs
 import json
 import time
+from collections.abc import Callable
 
 from termverify.transcript.redaction import Redactor
 
@@ -10,9 +11,13 @@ _MOST_BYTES = 16 * 1024 * 1024
 
 
 class Recording:
-    def __init__(self, columns: int, rows: int) -> None:
+    def __init__(
+        self, columns: int, rows: int, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        """`clock` gives seconds, real or virtual."""
         self._header = {"version": 2, "width": columns, "height": rows}
-        self._started = time.monotonic()
+        self._clock = clock
+        self._started = clock()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._events: list[tuple[float, str, str]] = []
         self._size = 0
@@ -36,4 +41,4 @@ class Recording:
         return "".join(json.dumps(line) + "\n" for line in [self._header, *events])
 
     def _add(self, code: str, text: str) -> None:
-        self._events.append((round(time.monotonic() - self._started, 6), code, text))
+        self._events.append((round(self._clock() - self._started, 6), code, text))
