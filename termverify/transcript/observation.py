@@ -95,11 +95,24 @@ class Exit(NamedTuple):
         return f"exit code {self.value}" if self.kind == "code" else f"signal {self.value}"
 
 
+class Painted(NamedTuple):
+    """One row of the screen, before and after the program changed some of its cells."""
+
+    was: str
+    now: str
+
+
 class Excerpt(NamedTuple):
     """Text that may have been cut to a limit; then its lack of something proves nothing."""
 
     text: str
     cut: bool = False
+    painted: tuple[Painted, ...] = ()
+    """Rows whose new text is not in `text` as such."""
+    echoed: tuple[str, ...] = ()
+    """Stretches of `text` that are, or may be, the echo of what was typed."""
+    doubtful: tuple[str, ...] = ()
+    """Left out of `text` as the echo, though they may have been the program's own."""
 
 
 class FileState(NamedTuple):
