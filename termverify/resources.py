@@ -5,6 +5,13 @@ import os
 from functools import cache
 from typing import Any
 
+SCHEMA_FILE = "scenario.schema.json"
+
+
+def schema_line(path: str = SCHEMA_FILE) -> str:
+    """Return the comment by which editors find the schema."""
+    return f"# yaml-language-server: $schema={path}\n"
+
 
 def resource_folder(name: str) -> str:
     package = os.path.dirname(os.path.abspath(__file__))

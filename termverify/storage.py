@@ -1,21 +1,14 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
-import codecs
 import contextlib
 import errno
+import json
 import os
 import re
 
 from termverify.errors import RunError, Source, refusal
 
 _CANNOT_REPLACE = (errno.EBUSY, errno.EXDEV, errno.EACCES, errno.EPERM, errno.EROFS)
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_bytes(path: str, limit: int) -> bytes:
@@ -47,19 +40,9 @@ def read_text(path: str, limit: int) -> str:
 
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
-    return data.decode(_encoding(data), errors).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 4 and len(data) % 2 == 0:
-        if data[1] == data[3] == 0 != data[0]:
-            return "utf-16-le"
-        if data[0] == data[2] == 0 != data[1]:
-            return "utf-16-be"
-    return "utf-8-sig"
+    """Decode a file that a person saved. JSON tells its encodings apart by YAML's own rule."""
+    text = data.decode(json.detect_encoding(data), errors)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: str, data: bytes | str) -> None:

@@ -14,7 +14,7 @@ def main(arguments: argparse.Namespace) -> int:
     from termverify.runner.selection import Selection
     from termverify.scenario.loading import load
 
-    scenarios = Selection().of(load(arguments.paths))
+    scenarios = Selection().of(load(arguments.paths, strict=True))
     epochs = sum(len(compile_steps(each.steps, each.launch.timeout)) for each in scenarios)
     counts = {"scenario": len(scenarios), "epoch": epochs, "file": len({s.file for s in scenarios})}
     print("valid: " + ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items()))

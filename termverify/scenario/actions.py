@@ -1,15 +1,13 @@
 """What each action of a step sends and waits for: one function for each."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from termverify.checks.capture import CaptureCheck
-from termverify.checks.snapshot import SnapshotCheck
-from termverify.checks.text import TextCheck
-from termverify.launch import AdapterName, Launch
+from termverify.errors import mention
 from termverify.scenario import values
-from termverify.scenario.expectations import ANY_ADAPTER, TERMINAL, checks_of
-from termverify.scenario.keys import parse_key
+from termverify.scenario.commands import read_command
+from termverify.scenario.expectations import CheckReader
+from termverify.scenario.keys import parse_key, parse_modifiers
 from termverify.scenario.model import Expected, Pointing
 from termverify.scenario.nodes import Node
 from termverify.transcript import inputs
@@ -23,103 +21,157 @@ class Effect(NamedTuple):
     checks: tuple[Expected, ...] = ()
 
 
-def _type(node: Node, launch: Launch) -> Effect:
+def _type(node: Node, reader: CheckReader) -> Effect:
     return Effect((inputs.Text(values.text(node)),))
 
 
-def _submit(node: Node, launch: Launch) -> Effect:
+def _submit(node: Node, reader: CheckReader) -> Effect:
     text = values.text(node)
     return Effect((inputs.Text(text), inputs.ENTER) if text else (inputs.ENTER,))
 
 
-def _press(node: Node, launch: Launch) -> Effect:
+def _press(node: Node, reader: CheckReader) -> Effect:
     for item in node.items():
         values.text(item)
     return Effect(tuple(map(parse_key, node.items())))
 
 
-def _paste(node: Node, launch: Launch) -> Effect:
+def _paste(node: Node, reader: CheckReader) -> Effect:
     return Effect((inputs.Paste(values.text(node)),))
 
 
-def _resize(node: Node, launch: Launch) -> Effect:
+def _resize(node: Node, reader: CheckReader) -> Effect:
     return Effect((inputs.Resize(*values.size(node)),))
 
 
-def _click(node: Node, launch: Launch) -> Effect:
-    members = node if isinstance(node.value, dict) else node._replace(value={"text": node})
-    if set(members.value) - {"button"} not in ({"text"}, {"row", "column"}):
-        raise node.refusal("a click needs either text, or a row and a column")
-    press = Pointing("press", button="left")._replace(**members.data())
-    checks: tuple[Expected, ...] = ()
-    if text := members.value.get("text"):
-        checks = (
-            Expected(TextCheck("screen", "contains", values.sought_text(text)), text.source()),
-        )
-    return Effect((press, press._replace(action="release")), checks)
+def _click(node: Node, reader: CheckReader) -> Effect:
+    members = node.as_mapping("text")
+    press, checks = _pointing("press", members, members, reader)
+    release = press._replace(action="release", same_cell=True)
+    again = (press._replace(same_cell=True), release) * (members.get("count", 1) - 1)
+    return Effect((press, release, *again), checks)
 
 
-def _scroll(node: Node, launch: Launch) -> Effect:
+def _drag(node: Node, reader: CheckReader) -> Effect:
+    press, checks = _pointing("press", node.value["from"].as_mapping("text"), node, reader)
+    move, _ = _pointing("move", node.value["to"].as_mapping("text"), node, reader)
+    # The text to drop on is not waited for: it may only appear once the button is down.
+    return Effect((press, move, move._replace(action="release", same_cell=True)), checks)
+
+
+def _pointing(
+    action: Literal["press", "move"], place: Node, options: Node, reader: CheckReader
+) -> tuple[Pointing, tuple[Expected, ...]]:
+    """Return a mouse input, and the check that waits for its text, if it has one."""
+    if place.value.keys() & {"text", "row", "column"} not in ({"text"}, {"row", "column"}):
+        raise place.refusal("the mouse needs either text, or a row and a column")
+    pointing = Pointing(
+        action,
+        place.get("text"),
+        place.get("row", 1),
+        place.get("column", 1),
+        options.get("button", "left"),
+        modifiers=parse_modifiers(options.each("modifiers")),
+        region=reader.within,
+    )
+    return pointing, reader.expectation(place.value["text"]) if "text" in place.value else ()
+
+
+def _scroll(node: Node, reader: CheckReader) -> Effect:
     if not node.get("lines"):
         raise node.value["lines"].refusal("this scrolls by nothing", "a negative number is up")
-    cell = {"row": node.get("row", 1), "column": node.get("column", 1)}
-    return Effect((Pointing("scroll", **cell, delta=node.get("lines")),))
+    row, column, lines = node.get("row", 1), node.get("column", 1), node.get("lines")
+    return Effect((Pointing("scroll", None, row, column, delta=lines, region=reader.within),))
 
 
-def _signal(node: Node, launch: Launch) -> Effect:
-    return Effect((inputs.Signal(values.signal_name(node)),))
+def _focus(node: Node, reader: CheckReader) -> Effect:
+    return Effect((inputs.Focus(node.value),))
 
 
-def _advance(node: Node, launch: Launch) -> Effect:
-    if launch.adapter == "terminal" and launch.constraints.clock_ms is None:
-        hint = "set one, as in `constraints: {clock: 2030-01-01T12:00:00Z}`"
+def _signal(node: Node, reader: CheckReader) -> Effect:
+    members = node.as_mapping("name").value
+    to = _name(members["to"], reader) if "to" in members else ""
+    return Effect((inputs.Signal(values.signal_name(members["name"]), to),))
+
+
+def _advance(node: Node, reader: CheckReader) -> Effect:
+    members, constraints = node.as_mapping("by"), reader.launch.constraints
+    if reader.adapter == "terminal" and constraints.clock_ms is None:
+        hint = "set one, as in `constraints: {clock: virtual}`"
         raise node.key().refusal("a program on a terminal has no clock to advance", hint)
-    milliseconds = round((values.seconds(node.value) or 0) * 1000)
+    if members.get("jump") and not constraints.virtual:
+        hint = "it needs `constraints: {clock: virtual}`"
+        raise members.value["jump"].key().refusal("only virtual time has timers to jump", hint)
+    milliseconds = round((values.seconds(members.get("by")) or 0) * 1000)
     if not 1 <= milliseconds <= 1000 * 365 * 86_400_000:
         raise node.refusal("the clock advances by at least 1ms, and at most 1,000 years")
-    return Effect((inputs.Advance(milliseconds),))
+    return Effect((inputs.Advance(milliseconds, jump=members.get("jump", False)),))
 
 
-def _stop(node: Node, launch: Launch) -> Effect:
+def _stop(node: Node, reader: CheckReader) -> Effect:
     return Effect((inputs.Stop(),))
 
 
-def _expect(node: Node, launch: Launch) -> Effect:
-    return Effect(checks=checks_of(node, launch.adapter))
+def _run(node: Node, reader: CheckReader) -> Effect:
+    return Effect((inputs.Run(read_command(node, reader.launch.folder, reader.launch.cwd)),))
 
 
-def _snapshot(node: Node, launch: Launch) -> Effect:
-    members = node if isinstance(node.value, dict) else node._replace(value={"name": node})
-    if members.get("styles") and launch.adapter != "terminal":
-        raise node.refusal(f"the {launch.adapter} adapter has no styles")
-    values.sought_text(members.value["name"])
-    name = values.early(members.value["name"], launch.folder)
-    return Effect(
-        checks=(Expected(SnapshotCheck(name, members.get("styles", False)), node.source()),)
-    )
+def _start(node: Node, reader: CheckReader) -> Effect:
+    members, launch = node.as_mapping("command").value, reader.launch
+    usual = launch.constraints.columns, launch.constraints.rows
+    columns, rows = values.size(members["terminal"]) if "terminal" in members else usual
+    name = _name(members["name"], reader) if "name" in members else ""
+    command = read_command(node, launch.folder, launch.cwd)
+    return Effect((inputs.Start(command, name, columns, rows),))
 
 
-def _capture(node: Node, launch: Launch) -> Effect:
-    return Effect(
-        checks=tuple(
-            Expected(CaptureCheck(name, values.pattern(member)), member.source())
-            for name, member in node.value.items()
-        )
-    )
+def _switch(node: Node, reader: CheckReader) -> Effect:
+    return Effect((inputs.Switch(_name(node, reader)),))
 
 
-ACTIONS: dict[str, tuple[Callable[[Node, Launch], Effect], tuple[AdapterName, ...]]] = {
-    "type": (_type, ANY_ADAPTER),
-    "submit": (_submit, ANY_ADAPTER),
-    "press": (_press, ANY_ADAPTER),
-    "paste": (_paste, ANY_ADAPTER),
-    "resize": (_resize, ANY_ADAPTER),
-    "click": (_click, TERMINAL),
-    "scroll": (_scroll, TERMINAL),
-    "signal": (_signal, TERMINAL),
-    "advance": (_advance, ANY_ADAPTER),
-    "stop": (_stop, ANY_ADAPTER),
-    "expect": (_expect, ANY_ADAPTER),
-    "snapshot": (_snapshot, ANY_ADAPTER),
-    "capture": (_capture, ANY_ADAPTER),
+def _name(node: Node, reader: CheckReader) -> str:
+    if not node.value.strip():
+        raise node.key().refusal(f"{mention(node.value)} is no name", "name a terminal")
+    return reader.early_text(node)
+
+
+def _expect(node: Node, reader: CheckReader) -> Effect:
+    return Effect(checks=reader.expectation(node))
+
+
+def _snapshot(node: Node, reader: CheckReader) -> Effect:
+    return Effect(checks=reader.snapshot(node))
+
+
+def _capture(node: Node, reader: CheckReader) -> Effect:
+    return Effect(checks=reader.captures(node))
+
+
+class ActionKind(NamedTuple):
+    read: Callable[[Node, CheckReader], Effect]
+    terminal_only: bool = False
+    takes_until: bool = True
+    takes_within: bool = False
+    """Any action takes `within` beside an `until`."""
+
+
+ACTIONS = {
+    "type": ActionKind(_type),
+    "submit": ActionKind(_submit),
+    "press": ActionKind(_press),
+    "paste": ActionKind(_paste),
+    "resize": ActionKind(_resize),
+    "click": ActionKind(_click, terminal_only=True, takes_within=True),
+    "drag": ActionKind(_drag, terminal_only=True, takes_within=True),
+    "scroll": ActionKind(_scroll, terminal_only=True, takes_within=True),
+    "focus": ActionKind(_focus, terminal_only=True),
+    "signal": ActionKind(_signal, terminal_only=True),
+    "advance": ActionKind(_advance),
+    "stop": ActionKind(_stop, takes_until=False),
+    "run": ActionKind(_run, terminal_only=True, takes_until=False),
+    "start": ActionKind(_start, terminal_only=True, takes_until=False),
+    "switch": ActionKind(_switch, terminal_only=True, takes_until=False),
+    "expect": ActionKind(_expect, takes_until=False, takes_within=True),
+    "snapshot": ActionKind(_snapshot, takes_until=False, takes_within=True),
+    "capture": ActionKind(_capture, takes_until=False, takes_within=True),
 }

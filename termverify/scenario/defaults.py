@@ -6,10 +6,15 @@ import os
 from termverify.errors import InvalidFileError, Problem
 from termverify.resources import schema
 from termverify.scenario.discovery import DEFAULTS_NAMES
-from termverify.scenario.launching import PROGRAM_KEYS
+from termverify.scenario.launch_keys import PROGRAM_KEYS
 from termverify.scenario.nodes import Node
 from termverify.scenario.syntax import read_documents
 from termverify.scenario.validation import validate
+
+# A scenario that names a secret of its own must not thereby reveal its folder's.
+_ADDING_UP = {"secrets", "prepare", "before", "after"}
+# Half of one service or region and half of another would be neither.
+_OF_WHOLE_VALUES = {"services", "regions"}
 
 
 class Defaults:
@@ -68,10 +73,15 @@ def _overlay(base: Node | None, over: Node) -> Node:
     if any(key in over.value for key in PROGRAM_KEYS):
         inherited = {name: item for name, item in inherited.items() if name not in PROGRAM_KEYS}
     merged = _merged(base._replace(value=inherited), over)
-    if "secrets" in inherited and "secrets" in over.value:
-        # A scenario that names a secret of its own must not thereby reveal its folder's.
-        secrets = base.each("secrets") + over.each("secrets")
-        merged.value["secrets"] = over.value["secrets"]._replace(value=secrets)
+    for name in _ADDING_UP & inherited.keys() & over.value.keys():
+        outer, own = base.value[name], over.value[name]
+        # A value of the wrong shape stays alone, to be refused where it stands.
+        if isinstance(own.value, list) or name in ("secrets", "prepare"):
+            first, second = (own, outer) if name == "after" else (outer, own)
+            merged.value[name] = own._replace(value=first.items() + second.items())
+    for name in _OF_WHOLE_VALUES & inherited.keys() & over.value.keys():
+        if isinstance(over.get(name), dict):
+            merged.value[name] = over.value[name]._replace(value=base.get(name) | over.get(name))
     return merged
 
 

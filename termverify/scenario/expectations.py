@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+from termverify.checks.capture import CaptureCheck
 from termverify.checks.check import Check
 from termverify.checks.cursor import CursorCheck
 from termverify.checks.process import ExitCheck, ExitChoiceCheck, ResponsiveCheck, TerminalCheck
+from termverify.checks.snapshot import SnapshotCheck
 from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
 from termverify.checks.styles import StyleCheck
 from termverify.checks.text import ExistsCheck, Target, TextCheck
 from termverify.errors import mention, suggestion
-from termverify.launch import AdapterName
+from termverify.launch import AdapterName, Launch
 from termverify.scenario import values
 from termverify.scenario.model import Expected
-from termverify.scenario.nodes import Node
+from termverify.scenario.nodes import File, Node, Place, node_of
+from termverify.scenario.validation import definition, validate
 from termverify.screen.palette import COLOR_NAMES
-from termverify.transcript.observation import Color
+from termverify.transcript.observation import Color, Json
 
 _Found = Iterator[tuple[Check, Node]]
 _READERS = {"absent": values.unwanted_text, "equals": values.text, "matches": values.pattern}
@@ -25,10 +28,53 @@ COOPERATING: tuple[AdapterName, ...] = ("jsonl", "direct")
 ANY_ADAPTER = TERMINAL + COOPERATING
 
 
+class CheckReader(NamedTuple):
+    launch: Launch
+    regions: dict[str, Node]
+    within: Any = None
+
+    @property
+    def adapter(self) -> AdapterName:
+        return self.launch.adapter
+
+    def narrowed(self, within: Node | None) -> "CheckReader":
+        if within:
+            raise within.refusal("regions cannot be checked yet")
+        return self
+
+    def check_regions(self) -> None:
+        pass
+
+    def early_text(self, node: Node) -> str:
+        return values.early(node, self.launch.folder)
+
+    def expectation(self, node: Node) -> tuple[Expected, ...]:
+        return checks_of(node, self.adapter)
+
+    def snapshot(self, node: Node) -> tuple[Expected, ...]:
+        members = node.as_mapping("name")
+        if members.get("styles") and self.adapter != "terminal":
+            raise node.refusal(f"the {self.adapter} adapter has no styles")
+        values.sought_text(members.value["name"])
+        name = self.early_text(members.value["name"])
+        return (Expected(SnapshotCheck(name, members.get("styles", False)), node.source()),)
+
+    def captures(self, node: Node) -> tuple[Expected, ...]:
+        for member in node.value.values():
+            if isinstance(member.value, dict):
+                raise member.refusal("`from` cannot be captured yet")
+        return tuple(
+            Expected(CaptureCheck(name, values.pattern(member)), member.source())
+            for name, member in node.value.items()
+        )
+
+
 def checks_of(node: Node, adapter: AdapterName) -> tuple[Expected, ...]:
     targets = node.value if isinstance(node.value, dict) else {"screen": node}
     found: list[Expected] = []
     for name, member in targets.items():
+        if name not in _TARGETS:
+            raise member.key().refusal(f"`{name}` cannot be checked yet")
         read, adapters = _TARGETS[name]
         require_adapter(name, member, adapter, adapters)
         found += [Expected(check, place.source()) for check, place in read(member)]
@@ -44,6 +90,8 @@ def require_adapter(name: str, node: Node, adapter: str, able: tuple[AdapterName
 def _text(target: Target, node: Node, row: int = 0, path: str | None = None) -> _Found:
     matchers: dict[Any, Node] = node.value if isinstance(node.value, dict) else {"contains": node}
     for matcher, member in matchers.items():
+        if matcher not in (*_READERS, "contains", "exists"):
+            raise member.key().refusal(f"`{matcher}` cannot be checked yet")
         for item in member.items():
             if matcher == "exists" and path is not None:
                 yield ExistsCheck(path, item.value), item
@@ -59,7 +107,7 @@ def _rows(node: Node) -> _Found:
 
 def _files(node: Node) -> _Found:
     for path, member in node.value.items():
-        yield from _text("file", member, path=values.path_in_root(path, member))
+        yield from _text("file", member, path=values.run_path(path, member))
 
 
 def _cursor(node: Node) -> _Found:
@@ -133,3 +181,9 @@ _TARGETS: dict[str, tuple[Callable[[Node], _Found], tuple[AdapterName, ...]]] = 
     "events": (_events, COOPERATING),
     "ui": (_members(UiCheck), COOPERATING),
 }
+
+
+def checks_in(data: Json, launch: Launch) -> list[Check]:
+    """Read an expectation that comes from no file. Raises InvalidFileError."""
+    node = validate(node_of(data, Place(File("", []), 0, 0, 1)), definition("expectation"), None)
+    return [expected.check for expected in CheckReader(launch, {}).expectation(node)]

@@ -2,9 +2,9 @@
 
 from termverify.launch import Launch
 from termverify.scenario import values
-from termverify.scenario.expectations import checks_of
+from termverify.scenario.commands import read_words
 from termverify.scenario.keys import parse_key
-from termverify.scenario.launching import import_name, read_command
+from termverify.scenario.launch_keys import import_name
 from termverify.scenario.model import Action, Exploration, Step
 from termverify.scenario.nodes import Node
 from termverify.scenario.steps import StepReader
@@ -14,17 +14,15 @@ from termverify.transcript.observation import Json
 DEFAULT_ALPHABET = "ab1 é界"
 
 
-def read_exploration(
-    node: Node, launch: Launch, reader: StepReader, prefix: list[Json]
-) -> Exploration:
-    members = node.value
+def read_exploration(node: Node, reader: StepReader, prefix: list[Json]) -> Exploration:
+    members, launch = node.value, reader.checks.launch
     found = Exploration(
         node.key().source(),
         tuple(prefix),
         keys=tuple(map(parse_key, node.each("keys"))),
         sizes=_sizes(members["sizes"]) if "sizes" in members else None,
-        actions=tuple(_action(item, launch, reader) for item in node.each("actions")),
-        invariants=tuple(_invariant(item, launch) for item in node.each("invariants")),
+        actions=tuple(_action(item, reader) for item in node.each("actions")),
+        invariants=tuple(_invariant(item, reader) for item in node.each("invariants")),
         properties=tuple(item.value for item in node.each("properties")),
         against=_against(members["against"], launch) if "against" in members else None,
         model=import_name(members["model"], "module:Class") if "model" in members else None,
@@ -52,18 +50,22 @@ def _sizes(node: Node) -> tuple[tuple[int, int], tuple[int, int]]:
     return least, most
 
 
-def _action(node: Node, launch: Launch, reader: StepReader) -> Action:
-    when = checks_of(node.value["when"], launch.adapter) if "when" in node.value else ()
+def _action(node: Node, reader: StepReader) -> Action:
+    members = node.value
+    if "within" in members and "when" not in members:
+        raise members["within"].key().refusal("`within` narrows a `when`, and there is none")
+    checks = reader.checks.narrowed(members.get("within"))
+    when = checks.expectation(members["when"]) if "when" in members else ()
     steps, written = reader.read(node.get("steps"))
     return Action(when, tuple(steps), tuple(written))
 
 
-def _invariant(node: Node, launch: Launch) -> Action:
-    step = Step("expect", node.source(), checks=checks_of(node, launch.adapter), late=True)
+def _invariant(node: Node, reader: StepReader) -> Action:
+    step = Step("expect", node.source(), checks=reader.checks.expectation(node), late=True)
     return Action((), (step,), ({"expect": unbind(node.data())},))
 
 
 def _against(node: Node, launch: Launch) -> tuple[str, ...]:
     if launch.adapter == "direct":
         return (import_name(node.items()[0], "module:factory"),)
-    return read_command(node, launch.folder)
+    return read_words(node, launch.folder)

@@ -36,7 +36,7 @@ _SHORTHANDS = {"backtab": "Shift+Tab", "btab": "Shift+Tab"}
 def parse_key(node: Node) -> Key | Text:
     """Return a chord in the transcript's spelling; a plain character is text."""
     written = unicodedata.normalize("NFC", node.value)
-    if is_late(written):
+    if is_late(node.value):
         raise node.refusal("a key must be known before the run", "use `type` for a captured value")
     if len(written) == 1:
         return Text(written)
@@ -59,6 +59,18 @@ def parse_key(node: Node) -> Key | Text:
         raise node.refusal(f"unknown key name {mention(written)}", hint)
     modifiers = tuple(name for name in MODIFIERS if name in held)
     return Key((*modifiers, base)) if base in NAMED_KEYS else _character(node, modifiers, base)
+
+
+def parse_modifiers(nodes: list[Node]) -> tuple[str, ...]:
+    """Return the keys that are held during a click, in the transcript's spelling and order."""
+    held = set()
+    for node in nodes:
+        name = _MODIFIER_NAMES.get(node.value.lower())
+        if name in (None, "Meta"):
+            hint = "a terminal reports Ctrl, Alt and Shift with the mouse"
+            raise node.refusal(f"{mention(node.value)} is no modifier of a click", hint)
+        held.add(name)
+    return tuple(name for name in MODIFIERS if name in held)
 
 
 def _character(node: Node, modifiers: tuple[str, ...], character: str) -> Key | Text:

@@ -2,78 +2,60 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from termverify.errors import InvalidFileError, Problem, Source, suggestion
 from termverify.scenario import limits
-from termverify.scenario.building import Builder, without_secrets
+from termverify.scenario.builder import Builder
 from termverify.scenario.defaults import Defaults
 from termverify.scenario.discovery import scenario_files
 from termverify.scenario.model import Scenario
-from termverify.scenario.shelf import Shelf
 from termverify.scenario.steps import LimitError
 from termverify.scenario.syntax import read_documents
 
 
-class Part(NamedTuple):
-    """What some of a suite's files hold."""
+def load(paths: Iterable[str], *, virtual: bool = False, strict: bool = False) -> list[Scenario]:
+    """Raises InvalidFileError with the problems of every file.
 
-    scenarios: Shelf
-    problems: list[Problem]
-
-
-def read_part(files: Sequence[str], share: float = 1) -> Part:
+    `virtual` gives virtual time to each scenario on a terminal that sets no clock. With `strict`,
+    `jsonschema` must accept each scenario too, which takes many times longer.
+    """
     problems: list[Problem] = []
-    return Part(Shelf(_load_files(files, problems), share), problems)
-
-
-def load(
-    paths: Iterable[str],
-    read: Callable[[Sequence[str]], list[Part]] = lambda files: [read_part(files)],
-) -> Shelf:
-    """Raises InvalidFileError with the problems of every file."""
-    problems: list[Problem] = []
-    scenarios = Shelf()
-    for part in read(scenario_files(paths, problems)):
-        scenarios.extend(part.scenarios)
-        problems += part.problems
+    defaults = Defaults(problems)
+    scenarios: list[Scenario] = []
+    for path in scenario_files(paths, problems):
+        if os.path.lexists(path):
+            scenarios += _load_file(Builder(path, virtual, strict), defaults, problems)
+        else:
+            problems.append(_missing(path))
     if problems:
-        raise InvalidFileError(dict.fromkeys(problems))
+        # A mistake in a shared macro or a matrix is met many times.
+        once = {(it.source, it.message): it for it in reversed(problems)}
+        raise InvalidFileError(dict.fromkeys(once[it.source, it.message] for it in problems))
     return scenarios
 
 
-def _load_files(files: Iterable[str], problems: list[Problem]) -> Iterator[Scenario]:
-    defaults = Defaults(problems)
-    for path in files:
-        if os.path.lexists(path):
-            yield from _load_file(path, defaults, problems)
-        else:
-            problems.append(_missing(path))
-
-
-def _load_file(path: str, defaults: Defaults, all_problems: list[Problem]) -> list[Scenario]:
+def _load_file(builder: Builder, defaults: Defaults, all_problems: list[Problem]) -> list[Scenario]:
     problems: list[Problem] = []
     try:
-        documents = read_documents(path, problems)
+        documents = read_documents(builder.path, problems)
     except InvalidFileError as error:
         documents = []
         problems += error.problems
-    builder = Builder(path, documents[0].root.place.file.lines if documents else [])
     scenarios: list[Scenario] = []
     for document in documents:
         try:
             if not isinstance(document.root.value, dict):
                 hint = "it needs keys such as command and steps; keep other YAML under fixtures/"
                 raise document.root.refusal("this is not a scenario", hint)
-            if root := defaults.apply(document.root, path):
+            if root := defaults.apply(document.root, builder.path):
                 scenarios += builder.scenarios(document._replace(root=root))
         except InvalidFileError as error:
             problems += error.problems
             if isinstance(error, LimitError) or len(problems) >= limits.PROBLEMS_PER_FILE:
                 break
     problems.sort(key=lambda problem: problem.source[:3])
-    all_problems += without_secrets(problems[: limits.PROBLEMS_PER_FILE], builder.secrets)
+    all_problems += builder.without_secrets(problems[: limits.PROBLEMS_PER_FILE])
     return _named_apart(scenarios)
 
 

@@ -1,6 +1,6 @@
 """A scenario that has been validated, with its defaults, macros and matrix applied."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from termverify.checks.check import Check
 from termverify.errors import Source
@@ -19,6 +19,8 @@ class Pointing(NamedTuple):
     column: int = 1
     button: MouseButton | None = None
     delta: int = 0
+    region: Any = None
+    """Where to look for `text`, and where `row` and `column` count from."""
     modifiers: tuple[str, ...] = ()
     same_cell: bool = False
     """It happens where the mouse input before it did, whatever the screen shows by now."""

@@ -1,5 +1,6 @@
 """YAML values that remember where they were written."""
 
+import json
 from typing import Any, Literal, NamedTuple
 
 from termverify.errors import InvalidFileError, Problem, Source, refusal
@@ -21,10 +22,13 @@ class File(NamedTuple):
 
 
 class Place(NamedTuple):
+    """Lines and columns count from 0 here."""
+
     file: File
     line: int
     column: int
     length: int
+    last_line: int = 0
 
 
 class Node(NamedTuple):
@@ -35,7 +39,7 @@ class Node(NamedTuple):
     key_place: Place | None = None
 
     def source(self) -> Source:
-        file, line, column, length = self.place
+        file, line, column, length, _ = self.place
         return file.source(line, column, length)
 
     def key(self) -> "Node":
@@ -52,6 +56,10 @@ class Node(NamedTuple):
         """Return a list's nodes; a single value stands for a list of one."""
         return self.value if isinstance(self.value, list) else [self]
 
+    def as_mapping(self, name: str) -> "Node":
+        """Return a mapping as it is; any other value is short for `{name: value}`."""
+        return self if isinstance(self.value, dict) else self._replace(value={name: self})
+
     def get(self, name: str, default: Any = None) -> Any:
         """Return the value of a member of a mapping."""
         member = self.value.get(name)
@@ -67,3 +75,12 @@ class Node(NamedTuple):
         if isinstance(self.value, list):
             return [item.data() for item in self.value]
         return self.value
+
+
+def node_of(data: Json, place: Place) -> Node:
+    """Return data that comes from no file as if it had been read from `place`."""
+    if isinstance(data, dict):
+        return Node({name: node_of(item, place) for name, item in data.items()}, place, "block")
+    if isinstance(data, list):
+        return Node([node_of(item, place) for item in data], place, "block")
+    return Node(data, place, "quoted") if isinstance(data, str) else Node(json.dumps(data), place)

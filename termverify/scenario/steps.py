@@ -1,20 +1,21 @@
 """Lists of steps, with their macros and `times` written out."""
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from termverify.errors import InvalidFileError, Problem, mention, suggestion
-from termverify.launch import Launch
 from termverify.scenario import limits, values
 from termverify.scenario.actions import ACTIONS
-from termverify.scenario.expectations import require_adapter
-from termverify.scenario.macro_sizes import MacroSizes
+from termverify.scenario.expectations import CheckReader
 from termverify.scenario.model import Step
 from termverify.scenario.nodes import Node
+from termverify.scenario.order import used_at
 from termverify.scenario.validation import definition, validate
 from termverify.scenario.variables import RESERVED, Scope, Variable, is_late, late, unbind
 from termverify.transcript.observation import Json
 
-_ACTION_NAMES = (*ACTIONS, "use")
+_UNTIL_ROUNDS = 100
 
 
 class LimitError(InvalidFileError):
@@ -31,17 +32,18 @@ class StepReader:
     """Reads on past a bad step, so that every problem is listed."""
 
     def __init__(
-        self, launch: Launch, scope: Scope, macros: dict[str, Node], writing: bool
+        self, checks: CheckReader, scope: Scope, macros: dict[str, Node], writing: bool
     ) -> None:
         self.problems: list[Problem] = []
         self.count = 0
         """Inputs and expectations so far."""
-        self._launch = launch
+        self.checks = checks
         self._scope = scope
         self._macros = macros
-        self._sizes = MacroSizes(macros, scope.values)
+        self._sizes = _MacroSizes(macros, scope.values)
         self._writing = writing
-        self._using: list[str] = []
+        self._using: dict[str, Node] = {}
+        """The macros that are being written out, each with its `use`, the outermost first."""
         self._used: set[str] = set()
 
     def read(self, nodes: list[Node]) -> Steps:
@@ -52,7 +54,8 @@ class StepReader:
             except LimitError:
                 raise
             except InvalidFileError as error:
-                self.problems += error.problems
+                use = next(iter(self._using.values()), None)
+                self.problems += [used_at(it, use.source()) if use else it for it in error.problems]
                 if len(self.problems) >= limits.PROBLEMS_PER_FILE:
                     raise LimitError(self.problems) from None
                 self._declare_captures(node)
@@ -72,31 +75,42 @@ class StepReader:
     def _step(self, raw: Node) -> Steps:
         node = validate(raw, definition("step"), self._scope)
         action = _action_of(node)
-        times, label = node.get("times", 1), unbind(node.get("label", ""))
-        timeout = values.waiting_time(node.value["timeout"]) if "timeout" in node.value else None
+        members, times = node.value, node.get("times", 1)
+        step = Step(
+            action,
+            members[action].source(),
+            label=unbind(node.get("label", "")),
+            timeout=values.waiting_time(members["timeout"]) if "timeout" in members else None,
+            uses=tuple(use.source() for use in self._using.values()),
+            first_line=node.place.line + 1,
+            last_line=node.place.last_line + 1,
+        )
         if action == "use":
-            return self._use(node, times, label, timeout)
-        read, adapters = ACTIONS[action]
-        member = node.value[action]
-        require_adapter(action, member, self._launch.adapter, adapters)
-        effect = read(member, self._launch)
+            return self._use(node, step, times)
+        if ACTIONS[action].terminal_only:
+            values.require_terminal(action, members[action], self.checks.adapter)
+        reader = self.checks.narrowed(members.get("within"))
+        inputs, checks = ACTIONS[action].read(members[action], reader)
+        until = reader.expectation(members["until"]) if "until" in members else ()
         self._declare_captures(node)
-        self._spend((len(effect.inputs) + bool(effect.checks)) * times, node)
-        step = Step(action, member.source(), (), (), label, timeout, _holds_late(member))
-        steps = [step._replace(checks=effect.checks)] if effect.checks else []
+        most, times = (node.get("times", _UNTIL_ROUNDS), 1) if until else (0, times)
+        self._spend(len(inputs) * most, node, trial=True)
+        self._spend((len(inputs) + bool(checks)) * times, node)
+        step = step._replace(late=is_late((inputs, [it.check for it in (*checks, *until)])))
+        steps = [step._replace(checks=checks)] if checks else []
         if action == "press":
             # One step, so that a check is compared with the screen before the first of its keys.
-            steps, times = [step._replace(inputs=effect.inputs * times)], 1
-        elif effect.inputs:
-            steps.append(step._replace(inputs=effect.inputs))
+            inputs, times = inputs * times, 1
+        if inputs:
+            steps.append(step._replace(inputs=inputs, until=until, most=most))
         return Steps(steps * times, [unbind(node.data())] if self._writing else [])
 
-    def _use(self, node: Node, times: int, label: str, timeout: float | None) -> Steps:
+    def _use(self, node: Node, use: Step, times: int) -> Steps:
         named = node.value["use"]
         name = named.value
         if name not in self._macros:
             hint = suggestion(name, self._macros, "define it under macros")
-            raise named.refusal(f"unknown macro {mention(unbind(name))}", hint)
+            raise named.refusal(f"unknown macro {mention(name)}", hint)
         if name in self._using:
             raise named.refusal(f"the macro {name} uses itself", "repeat steps with `times`")
         if len(self._using) >= limits.NESTING:
@@ -106,30 +120,26 @@ class StepReader:
             texts = {each: variable.text for each, variable in arguments.items()}
             self._spend(self._sizes.least(name, texts) * times, node, trial=True)
         before = self.count
-        steps, written = self._expand(name, arguments)
+        steps, written = self._expand(named, arguments)
         self._spend((self.count - before) * (times - 1), node)
-        source = named.source()
-        steps = [
-            step._replace(
-                label=step.label or label,
-                timeout=step.timeout or timeout,
-                uses=(source, *step.uses),
-            )
-            for step in steps
-        ]
-        own = {"timeout": node.get("timeout")} if timeout else {}
+        if use.label or use.timeout:
+            steps = [
+                step._replace(label=step.label or use.label, timeout=step.timeout or use.timeout)
+                for step in steps
+            ]
+        own = {"timeout": node.get("timeout")} if use.timeout else {}
         return Steps(steps * times, [own | data for data in written] * times)
 
-    def _expand(self, name: str, arguments: dict[str, Variable]) -> Steps:
+    def _expand(self, use: Node, arguments: dict[str, Variable]) -> Steps:
         known = self._scope.values
         shadowed = {name: known[name] for name in arguments if name in known}
         known.update(arguments)
-        self._using.append(name)
-        self._used.add(name)
+        self._using[use.value] = use
+        self._used.add(use.value)
         try:
-            return self.read(self._macros[name].value)
+            return self.read(self._macros[use.value].value)
         finally:
-            self._using.pop()
+            self._using.popitem()
             for argument in arguments:
                 del known[argument]
             known.update(shadowed)
@@ -152,9 +162,16 @@ class StepReader:
 
 
 def variables_of(members: dict[str, Node]) -> dict[str, Variable]:
+    """A mapping, which only a matrix can give, makes a variable `name.key` of each member."""
     for name in members.keys() & RESERVED:
         raise InvalidFileError([_reserved(name, members[name])])
-    return {name: Variable(node.value, node.style == "plain") for name, node in members.items()}
+    scalars: dict[str, Node] = {}
+    for name, node in members.items():
+        if isinstance(node.value, dict):
+            scalars |= {f"{name}.{key}": member for key, member in node.value.items()}
+        else:
+            scalars[name] = node
+    return {name: Variable(node.value, node.style == "plain") for name, node in scalars.items()}
 
 
 def _reserved(name: str, node: Node) -> Problem:
@@ -162,20 +179,61 @@ def _reserved(name: str, node: Node) -> Problem:
 
 
 def _action_of(node: Node) -> str:
-    named: list[str] = [name for name in node.value if name in _ACTION_NAMES]
-    if not named:
-        raise node.refusal("this step has no action", "choose from " + ", ".join(_ACTION_NAMES))
-    if len(named) > 1:
-        message = f"a step has one action, and this has {named[0]} and {named[1]}"
-        raise node.value[named[1]].key().refusal(message, f"start a new step: `- {named[1]}:`")
-    if "with" in node.value and named != ["use"]:
-        raise node.value["with"].key().refusal("`with` belongs to a `use` step")
-    return named[0]
+    """Return a valid step's one action, once its other keys are known to go with that."""
+    members = node.value
+    action: str = next(name for name in members if name in ACTIONS or name == "use")
+    kind = ACTIONS.get(action)
+    if "with" in members and kind:
+        raise members["with"].key().refusal("`with` belongs to a `use` step")
+    if "until" in members and not (kind and kind.takes_until):
+        hint = "it repeats an input, as in `{press: Down, until: …}`"
+        raise members["until"].key().refusal(f"`until` does not go with `{action}`", hint)
+    if "within" in members and not ("until" in members or (kind and kind.takes_within)):
+        hint = "it narrows expect, until, snapshot, capture and the mouse"
+        raise members["within"].key().refusal(f"`within` does not go with `{action}`", hint)
+    return action
 
 
-def _holds_late(node: Node) -> bool:
-    if isinstance(node.value, dict):
-        return any(is_late(name) or _holds_late(item) for name, item in node.value.items())
-    if isinstance(node.value, list):
-        return any(map(_holds_late, node.value))
-    return isinstance(node.value, str) and is_late(node.value)
+class _MacroSizes:
+    """Counts a macro's steps without reading them, so that a runaway one is refused at once."""
+
+    _LONGEST_NAME = 200
+
+    def __init__(self, macros: Mapping[str, Node], variables: Mapping[str, Variable]) -> None:
+        self._variables = variables
+        self._uses = {name: list(map(_use_in, macro.value)) for name, macro in macros.items()}
+        # Arguments matter only if one can name a macro.
+        self._named_late = any("${{" in name for uses in self._uses.values() for name, _ in uses)
+        self._known: dict[tuple[object, ...], int] = {}
+
+    def least(self, name: str, arguments: dict[str, str], depth: int = 0) -> int:
+        """Return at most the true number. Counting stops once it is past the limit."""
+        if name not in self._uses or depth >= limits.NESTING:
+            return 1
+        key = (name, *arguments.items()) if self._named_late else (name,)
+        if key not in self._known:
+            self._known[key], size = 1, 0
+            for inner, passed in self._uses[name]:
+                given = {each: self._filled(text, arguments) for each, text in passed.items()}
+                size += self.least(self._filled(inner, arguments), arguments | given, depth + 1)
+                if size > limits.STEPS:
+                    break
+            self._known[key] = size
+        return self._known[key]
+
+    def _filled(self, text: str, arguments: dict[str, str]) -> str:
+        def value(match: re.Match[str]) -> str:
+            outer = self._variables.get(match[1], Variable(""))
+            return arguments.get(match[1], outer.text)[: self._LONGEST_NAME]
+
+        return re.sub(r"\$\{\{\s*([\w.-]+)\s*\}\}", value, text)[: self._LONGEST_NAME]
+
+
+def _use_in(step: Node) -> tuple[str, dict[str, str]]:
+    """Return the macro that a step names, if any, and what it passes. Neither is validated yet."""
+    name = step.get("use") if isinstance(step.value, dict) else None
+    if not isinstance(name, str):
+        return "", {}
+    passed = step.get("with")
+    members = passed.items() if isinstance(passed, dict) else ()
+    return name, {each: node.value for each, node in members if isinstance(node.value, str)}

@@ -22,8 +22,10 @@ _HINTS = {
     "cannot start any token": _QUOTE_IT,
     "escape character": "in double quotes a backslash must be doubled; single quotes keep it",
     "hexdecimal number": "in double quotes a backslash must be doubled; single quotes keep it",
+    "block sequence entries are not allowed": "text that starts with `- `, or is `-`, needs quotes",
+    "mapping keys are not allowed": "text that starts with `? `, or is `?`, needs quotes",
     "block scalar": "text that starts with > or | needs quotes",
-    "flow": "inside [ ] and { }, put text that holds , : { } [ ] or ${{ }} in quotes",
+    "flow": "inside [ ] and { }, quote text that holds , : ? { } [ ] or ${{ }}, or is `-`",
     "quoted scalar": "close the quotes",
 }
 _UNSEEN_CAUSES = {
@@ -62,7 +64,7 @@ class _Composer:
         self._next = parser.get_event
         self._problems = problems
         self._anchors: dict[str, tuple[Node, int, int]] = {}
-        self._count = self._most = self._deepest = 0
+        self._count = self._most = self._deepest = self._last_line = 0
 
     def documents(self) -> Iterator[Document]:
         count = 0
@@ -83,8 +85,10 @@ class _Composer:
                     yield Document(root, self._count - before, lines)
 
     def _node(self, event: Any, depth: int, key: Place | None = None) -> Node:
-        place = self._place(event.start_mark, event.end_mark)
         kind = type(event)
+        if kind is yaml.ScalarEvent or kind is yaml.AliasEvent:
+            self._reach(event.start_mark, event.end_mark)
+        place = self._place(event.start_mark, event.end_mark)
         if kind is yaml.AliasEvent:
             return self._alias(event.anchor, Node("", place, "plain", key), depth)
         before, deepest = self._count, self._deepest
@@ -97,6 +101,8 @@ class _Composer:
         else:
             read = self._mapping if kind is yaml.MappingStartEvent else self._sequence
             value, end = read(depth + 1)
+            if event.flow_style:  # A block only ends where whatever follows it begins.
+                self._reach(event.start_mark, end)
             place = self._place(event.start_mark, end)
             node = Node(value, place, "flow" if event.flow_style else "block", key)
         if event.anchor:
@@ -106,7 +112,13 @@ class _Composer:
 
     def _place(self, start: Any, end: Any) -> Place:
         length = end.column - start.column if end.line == start.line else limits.FILE_BYTES
-        return Place(self._file, start.line, start.column, length)
+        return Place(self._file, start.line, start.column, length, self._last_line)
+
+    def _reach(self, start: Any, end: Any) -> None:
+        """Note the last line that holds part of a value, leaving out a block's blank lines."""
+        self._last_line = min(end.line - (not end.column), len(self._file.lines) - 1)
+        while self._last_line > start.line and not self._file.lines[self._last_line].strip():
+            self._last_line -= 1
 
     def _alias(self, name: str, alias: Node, depth: int) -> Node:
         if name not in self._anchors:
@@ -181,6 +193,9 @@ def _syntax_error(file: File, error: yaml.MarkedYAMLError) -> InvalidFileError:
     for pattern, cause in _UNSEEN_CAUSES.items():
         if any(re.search(pattern, line) for line in nearby):
             message, hint = cause
+    if "block scalar" in str(error.context) and "tab" in str(error.problem):
+        message = "the text after | or > starts with a tab, which YAML takes for indentation"
+        hint = 'give the indentation as a number, as in `|2`, or write the tab as "\\t" in quotes'
     return refusal(source, f"this is not valid YAML: {message}", hint)
 
 

@@ -1,21 +1,21 @@
 """Checks nodes against the JSON Schema, and gives each scalar the type that its place has there.
 
 A general validator needs typed values first, knows no positions, and takes longer to import than a
-scenario takes to run. This one reads the few keywords that the schema uses; a test holds it to the
-verdicts of `jsonschema`.
+scenario takes to run. So `run` uses this one, which implements only the keywords that the schema
+has, and refuses a schema with others. In `check`, `jsonschema` has the last word.
 """
 
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from termverify.errors import InvalidFileError, Problem, mention, suggestion
 from termverify.resources import schema
 from termverify.scenario import limits
 from termverify.scenario.nodes import Node
-from termverify.scenario.variables import Scope, unbind
+from termverify.scenario.variables import Scope, is_late
 
 Schema = dict[str, Any]
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -25,10 +25,58 @@ _JSON_SCALAR = re.compile(
 )
 _SHAPES: dict[type, str] = {dict: "object", list: "array"}
 _REFUSED = object()
+_ANNOTATIONS = {"$schema", "$defs", "title", "description", "examples"}
+_KEYWORDS = {
+    "object": {
+        *("properties", "additionalProperties", "patternProperties", "propertyNames"),
+        *("required", "minProperties", "oneOf"),
+    },
+    "array": {"items", "minItems"},
+    "string": {"pattern", "enum"},
+    "integer": {"minimum", "maximum", "enum"},
+    "boolean": {"enum"},
+    "null": set(),
+    # Only editors see numbers. Here such a place is read as text, by the alternative beside it.
+    "number": {"minimum", "maximum"},
+}
+
+
+@cache
+def language() -> Schema:
+    """Return the scenario schema."""
+    whole = schema("scenario")
+    require_implemented(whole)
+    return whole
+
+
+def require_implemented(part: Schema) -> None:
+    """Raise NotImplementedError for a schema of which the reader below would ignore anything."""
+    used = part.keys() - _ANNOTATIONS
+    kind = part.get("type")
+    if kind is None:
+        unknown = used if len(used) > 1 else used - {"$ref", "anyOf", "enum"}
+    else:
+        # A scalar that may be a string is read as one.
+        unknown = used - {"type"} - _KEYWORDS["string" if "string" in kind else kind]
+    if "properties" in part:
+        unknown |= used & {"propertyNames"}
+        unknown |= {"additionalProperties"} if part.get("additionalProperties", True) else set()
+    else:
+        unknown |= used & {"patternProperties", "required"}
+    if any(free is not True for free in part.get("patternProperties", {}).values()):
+        unknown.add("patternProperties")
+    if any(list(one) != ["required"] or len(one["required"]) > 1 for one in part.get("oneOf", ())):
+        unknown.add("oneOf")
+    if unknown:
+        raise NotImplementedError(f"the scenario reader lacks this use of {sorted(unknown)}")
+    inner = [part.get(name) for name in ("items", "propertyNames", "additionalProperties")]
+    named = [*part.get("properties", {}).values(), *part.get("$defs", {}).values()]
+    for each in filter(None, [*inner, *named, *part.get("anyOf", ())]):
+        require_implemented(each)
 
 
 def definition(name: str) -> Schema:
-    found: Schema = schema("scenario")["$defs"][name]
+    found: Schema = language()["$defs"][name]
     return found
 
 
@@ -45,9 +93,21 @@ def validate(node: Node, against: Schema, scope: Scope | None) -> Node:
     return typed
 
 
+def confirm(root: Node) -> None:
+    """Have `jsonschema` judge a whole scenario as an editor sees it: before variables."""
+    import jsonschema
+
+    typed = _Walk(None, into_steps=True).node(root, language())
+    errors = jsonschema.Draft202012Validator(language()).iter_errors(typed.data())
+    if error := jsonschema.exceptions.best_match(errors):
+        node = reduce(lambda outer, key: outer.value[key], error.absolute_path, typed)
+        raise node.refusal(f"this breaks the schema's rule `{error.validator}`")
+
+
 class _Walk:
-    def __init__(self, scope: Scope | None) -> None:
+    def __init__(self, scope: Scope | None, into_steps: bool = False) -> None:
         self._scope = scope
+        self._into_steps = into_steps
         self.problems: list[Problem] = []
 
     def node(self, node: Node, against: Schema) -> Node:
@@ -77,15 +137,17 @@ class _Walk:
             value = _typed(node, option)
             if value is not _REFUSED:
                 return node if value is node.value else node._replace(value=value)
+        if against.get("$ref") == "#/$defs/port" and _is_late_port(node.value):
+            return node
         words = [word for option in options for word in option.get("enum", ()) if word is not True]
-        found = mention(unbind(node.value)) if node.value else "nothing"
+        found = mention(node.value) if node.value else "nothing"
         hint = suggestion(node.value, map(str, words)) or _example(against)
         return self._refuse(node, f"expected {_wanted(against)}, not {found}", hint)
 
     def _list(self, node: Node, against: Schema) -> Node:
         if len(node.value) < against.get("minItems", 0):
             return self._refuse(node, "this list is empty", "fill it in, or remove it")
-        if against is definition("steps"):
+        if against is definition("steps") and not self._into_steps:
             return node
         items = [self.node(item, against.get("items", against)) for item in node.value]
         return Node(items, node.place, node.style, node.key_place)
@@ -108,15 +170,25 @@ class _Walk:
                 )
         if len(node.value) < against.get("minProperties", 0):
             self._refuse(node, "this mapping is empty", "fill it in, or remove it")
+        if "oneOf" in against and len(members) == len(node.value):
+            self._one_action(node, [option["required"][0] for option in against["oneOf"]])
         return Node(members, node.place, node.style, node.key_place)
+
+    def _one_action(self, step: Node, actions: list[str]) -> None:
+        named = [name for name in step.value if name in actions]
+        if not named:
+            self._refuse(step, "this step has no action", "choose from " + ", ".join(actions))
+        elif len(named) > 1:
+            message = f"a step has one action, and this has {named[0]} and {named[1]}"
+            self._refuse(step.value[named[1]].key(), message, f"start a new step: `- {named[1]}:`")
 
     def _free_name(self, name: str, member: Node, against: Schema, taken: dict[str, Node]) -> str:
         key = Node(name, member.key_place or member.place, "quoted")
         names = against.get("propertyNames") or definition("text")
-        name = self._scalar(key, names, [{"type": "string", **names}]).value
-        if name in taken:
-            self._refuse(key, f"{unbind(name)} is repeated once variables are replaced", "keep one")
-        return str(name)
+        replaced: str = self._scalar(key, names, _options(names)).value
+        if replaced in taken:
+            self._refuse(key, f"{replaced} is repeated once variables are replaced", "keep one")
+        return replaced
 
     def _refuse(self, node: Node, message: str, hint: str) -> Node:
         self.problems.append(node.problem(message, hint))
@@ -139,6 +211,10 @@ def _options_of_definition(reference: str) -> list[Schema]:
     name = reference.rpartition("/")[2]
     # That alternative is for editors, which see a scalar before its variables are replaced.
     return [] if name == "reference" else _options(definition(name))
+
+
+def _is_late_port(text: str) -> bool:
+    return is_late(text) and bool(re.fullmatch(r"\$\{\{ ports\.\S+ \}\}", text))
 
 
 def _is_container(option: Schema) -> bool:

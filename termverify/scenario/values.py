@@ -5,10 +5,10 @@ import posixpath
 import re
 
 from termverify.checks.patterns import fault_in
-from termverify.errors import mention, suggestion
+from termverify.errors import InvalidFileError, mention, suggestion
 from termverify.scenario import limits
 from termverify.scenario.nodes import Node
-from termverify.scenario.variables import as_pattern, bind, is_late, late, unbind
+from termverify.scenario.variables import as_pattern, bind, is_late, joined, late, split
 
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+) ?(ms|s|m|h|d)?")
 _SECONDS = {"ms": 0.001, "s": 1, None: 1, "m": 60, "h": 3600, "d": 86400}
@@ -73,7 +73,7 @@ def within(node: Node, limit: int) -> None:
 def pattern(node: Node) -> str:
     within(node, limits.PATTERN_CHARACTERS)
     written = as_pattern(node.value if node.value.strip(" ") != node.value else sought_text(node))
-    if fault := fault_in(unbind(written) if is_late(written) else written):
+    if fault := fault_in(written[:]):
         hint = "put a \\ before a character that should stand for itself"
         raise node.refusal(f"this is not a regular expression: {fault}", hint)
     return written
@@ -90,7 +90,7 @@ def early(node: Node, folder: str) -> str:
     """Return text that is needed before the run has a root."""
     value = bind(word(node), {"here": folder})
     if is_late(value):
-        raise node.refusal(f"{unbind(value)} is not known before the run starts")
+        raise node.refusal(f"{value} is not known before the run starts")
     return value
 
 
@@ -99,18 +99,55 @@ def host_path(node: Node, folder: str) -> str:
     return os.path.abspath(os.path.join(folder, os.path.expanduser(early(node, folder))))
 
 
-def path_in_root(written: str, node: Node) -> str:
-    path = word(node._replace(value=written)).removeprefix(late("root").text + "/")
-    parts = posixpath.normpath(path.replace("\\", "/")).split("/")
-    if parts[0] in ("", ".", "..", late("here").text) or re.match("[A-Za-z]:[/\\\\]", path):
-        hint = "give a path inside the run's folder, such as data/notes.txt"
-        raise node.key().refusal(f"{mention(unbind(written))} is not a path inside the root", hint)
-    return posixpath.normpath(path) + "/" * path.endswith("/")
+def run_path(written: str, node: Node) -> str:
+    """Return the path of a file of the run: relative to the root, or under `~/`."""
+    path = _normalized(written, node.key())
+    if path in (".", "~/"):
+        raise _outside(written, node.key())
+    return path + "/" * written.endswith("/")
+
+
+def run_folder(node: Node) -> str:
+    """Like `run_path`, but the root is `.` and the home is `~/`. Unquoted, `~` is the home too."""
+    return _normalized(text(node), node)
+
+
+def _normalized(written: str, node: Node) -> str:
+    first, *rest = split(word(node._replace(value=written)), lambda path: path.split("/"))
+    in_home = first == "~" or (is_late(first) and first == late("home").text)
+    if not (in_home or (is_late(first) and first == late("root").text)):
+        rest.insert(0, first)
+    parts: list[str] = []
+    for part in rest:
+        if part == ".." and parts:
+            parts.pop()
+        elif part not in ("", "."):
+            parts.append(part)
+    path = joined(parts, "/")
+    on_windows = posixpath.normpath(path.replace("\\", "/"))
+    elsewhere = is_late(first) and first.startswith((late("here").text, late("prepared").text))
+    if elsewhere or re.match(r"/|\\|[A-Za-z]:[/\\]", written) or on_windows.split("/")[0] == "..":
+        raise _outside(written, node)
+    if in_home:
+        return "~/" + path
+    # A folder in the root may really be named ~.
+    return "./" + path if parts[:1] == ["~"] else path or "."
+
+
+def _outside(written: str, node: Node) -> InvalidFileError:
+    hint = "give a path inside the run's folder or its home, such as data/notes.txt or ~/.apprc"
+    return node.refusal(f"{mention(written)} is not a path inside the root", hint)
+
+
+def require_terminal(name: str, node: Node, adapter: str) -> None:
+    if adapter != "terminal":
+        hint = "it needs `adapter: terminal`"
+        raise node.key().refusal(f"the {adapter} adapter has no `{name}`", hint)
 
 
 def signal_name(node: Node) -> str:
     name = _PORTABLE_SIGNAL_NUMBERS.get(node.value, node.value.upper().removeprefix("SIG"))
     if name not in _SIGNALS:
         hint = suggestion(name, _SIGNALS, "give its name, such as TERM")
-        raise node.refusal(f"unknown signal {mention(unbind(node.value))}", hint)
+        raise node.refusal(f"unknown signal {mention(node.value)}", hint)
     return f"SIG{name}"

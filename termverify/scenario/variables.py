@@ -1,23 +1,54 @@
 """Replacing `${{ name }}`.
 
-Some values are known only during a run: the root, and captures. Until then a reference to one is
-kept between two surrogate code points, which no user's text can hold.
+Most variables are replaced while a file is read. The others are *late*: the run's folders, its
+ports and what it captures. Text that names one is a `LateText` until `bind` is given the values.
 """
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from termverify.errors import suggestion
 from termverify.scenario import limits
 from termverify.scenario.nodes import Node
 
-_REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)(\}\})?")
-_OPEN, _CLOSE, _CLOSE_IN_PATTERN = "\ud800", "\ud801", "\ud802"
-_LATE = re.compile(f"{_OPEN}([^{_CLOSE}{_CLOSE_IN_PATTERN}]*)(.)")
+REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)(\}\})?")
 RESERVED = ("here", "root", "env")
+"""`home`, `ports` and `prepared` are built in too, but give way to a scenario's own names."""
 _Value = TypeVar("_Value")
+
+
+class LateText(str):
+    """Text that names late variables. It reads as it was written: `${{ root }}/notes.txt`.
+
+    `+`, `str`, `joined` and `split` keep the type. Other string operations give plain text.
+    """
+
+    parts: tuple[str, ...]
+    """Literal text and names in turn, with literal text at both ends."""
+    is_pattern: bool
+    """It is a regular expression, in which the values stand for themselves."""
+
+    def __new__(cls, parts: Sequence[str], is_pattern: bool = False) -> Self:
+        written = (
+            f"${{{{ {part} }}}}" if index % 2 else escaped(part) for index, part in enumerate(parts)
+        )
+        text = super().__new__(cls, "".join(written))
+        text.parts, text.is_pattern = tuple(parts), is_pattern
+        return text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LateText, (self.parts, self.is_pattern)
+
+    def __str__(self) -> str:
+        return self
+
+    def __add__(self, other: str) -> str:
+        return joined((self, other))
+
+    def __radd__(self, other: str) -> str:
+        return joined((other, self))
 
 
 class Variable(NamedTuple):
@@ -30,53 +61,72 @@ class Scope:
     """The names that a part of a scenario may use."""
 
     def __init__(self) -> None:
-        self.values = {name: late(name) for name in ("here", "root")}
+        self.values = {name: late(name) for name in ("here", "root", "home")}
+        self.ports: list[str] = []
+        """Each NAME of a `${{ ports.NAME }}` so far."""
         self.added = 0
         """The characters that references have been replaced by."""
 
     def expand(self, node: Node) -> Node:
         """Return a scalar with its references replaced."""
-        whole = _REFERENCE.fullmatch(node.value)
-        text = _REFERENCE.sub(lambda match: self._look_up(match, node).text, node.value)
-        if whole and whole[2]:
-            plain = self._look_up(whole, node).plain and text
-            return Node(text, node.place, "plain" if plain else "quoted", node.key_place)
-        return Node(text, node.place, "quoted", node.key_place)
+        text = _replaced(REFERENCE, lambda match: self._look_up(match, node).text, node.value)
+        whole = REFERENCE.fullmatch(node.value)
+        plain = text and whole and whole[2] and self._look_up(whole, node).plain
+        return Node(text, node.place, "plain" if plain else "quoted", node.key_place)
 
     def _look_up(self, match: re.Match[str], node: Node) -> Variable:
         if match[1] is None:
             return Variable("${{")
-        name = match[1].strip()
         if not match[2]:
             raise node.refusal("this ${{ is never closed", "for a literal ${{, write $${{")
-        if name.startswith("env."):
-            if name[4:] not in os.environ:
-                hint = "set it; only the host's variables can be named here"
-                raise node.refusal(f"the environment variable {name[4:]} is not set", hint)
-            value = Variable(os.environ[name[4:]])
-        elif name in self.values:
-            value = self.values[name]
-        else:
-            otherwise = "define it under vars, matrix or an earlier capture, or write $${{ for ${{"
-            raise node.refusal(f"unknown variable {name}", suggestion(name, self.values, otherwise))
+        name = match[1].strip()
+        value = self.values.get(name) or self._built_in(name, node)
         self.added += len(value.text)
         if self.added > limits.TEXT_CHARACTERS:
             limit = f"{limits.TEXT_CHARACTERS:,}"
             raise node.refusal(f"variables add more text than the limit of {limit} characters")
         return value
 
+    def _built_in(self, name: str, node: Node) -> Variable:
+        family, dot, member = name.partition(".")
+        if family == "env" and dot:
+            if member not in os.environ:
+                hint = "set it; only the host's variables can be named here"
+                raise node.refusal(f"the environment variable {member} is not set", hint)
+            return Variable(os.environ[member])
+        siblings = [known for known in self.values if known.startswith(f"{family}.")]
+        if family == "ports" and re.fullmatch(r"[\w-]+", member) and not siblings:
+            self.ports += [member] * (member not in self.ports)
+            return late(name)
+        otherwise = {
+            "prepared": "it is the folder of `prepare`, which this scenario does not have",
+            "ports": "give the port a name, as in ${{ ports.api }}",
+        }.get(name, "define it under vars, matrix or an earlier capture, or write $${{ for ${{")
+        hint = suggestion(name, siblings) or suggestion(name, self.values, otherwise)
+        raise node.refusal(f"unknown variable {name}", hint)
+
 
 def late(name: str) -> Variable:
-    return Variable(f"{_OPEN}{name}{_CLOSE}")
+    return Variable(LateText(("", name, "")))
 
 
-def is_late(text: str) -> bool:
-    return _OPEN in text
+def is_late(value: object) -> bool:
+    """Whether text, or any text in a structure, names a late variable."""
+    if isinstance(value, dict):
+        return any(map(is_late, value.items()))
+    if isinstance(value, tuple | list):
+        return any(map(is_late, value))
+    return isinstance(value, LateText)
+
+
+def with_late(text: str, names: Collection[str]) -> str:
+    """Make the references to `names` late, in text that comes from no scenario file."""
+    pattern = re.compile(r"\$\{\{ *(" + "|".join(map(re.escape, names)) + r") *\}\}")
+    return _of_parts(pattern.split(text))
 
 
 def as_pattern(text: str) -> str:
-    """Mark text as a regular expression, in which late values stand for themselves."""
-    return text.replace(_CLOSE, _CLOSE_IN_PATTERN)
+    return LateText(text.parts, is_pattern=True) if isinstance(text, LateText) else text
 
 
 def literal_pattern(text: str) -> str:
@@ -84,38 +134,102 @@ def literal_pattern(text: str) -> str:
     return re.sub(r"[][\\.^$*+?{}|()]", r"\\\g<0>", text)
 
 
-def bind(value: _Value, values: Mapping[str, str]) -> _Value:
-    """Replace late references throughout a structure. Those that `values` lacks are kept."""
-
-    def replacement(match: re.Match[str]) -> str:
-        if match[1] not in values:
-            return match[0]
-        text = values[match[1]]
-        return literal_pattern(text) if match[2] == _CLOSE_IN_PATTERN else text
-
-    return map_text(value, lambda text: _LATE.sub(replacement, text) if _OPEN in text else text)
+def escaped(text: str) -> str:
+    """Spell literal text for a scenario file."""
+    return text.replace("${{", "$${{")
 
 
-def unbind(value: _Value) -> _Value:
-    """Return a structure whose text reads as it would be written in a scenario."""
-    return map_text(value, lambda text: _LATE.sub(r"${{ \1 }}", text.replace("${{", "$${{")))
+def joined(texts: Iterable[str], separator: str = "") -> str:
+    """Like `str.join`, but late variables stay late."""
+    parts, literal = [], []
+    for index, text in enumerate(texts):
+        first, *rest = _parts_of(text)
+        literal.append(separator + first if index else first)
+        if rest:
+            parts += ["".join(literal), *rest[:-1]]
+            literal = [rest[-1]]
+    return _of_parts([*parts, "".join(literal)])
+
+
+def split(text: str, splitter: Callable[[str], list[str]]) -> list[str]:
+    """Split text that holds no NUL, but never inside a late variable."""
+    return [_of_parts(piece.split("\0")) for piece in splitter("\0".join(_parts_of(text)))]
 
 
 def replace_all(text: str, replacements: Mapping[str, str]) -> str:
     """Replace in one pass, the longest first, so that no part of a secret is left standing."""
-    pattern = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
-    return re.sub(pattern, lambda match: replacements[match[0]], text) if pattern else text
+    if not replacements:
+        return text
+    pattern = re.compile("|".join(map(re.escape, sorted(replacements, key=len, reverse=True))))
+    return map_text(text, lambda part: _replaced(pattern, lambda it: replacements[it[0]], part))
+
+
+def bind(value: _Value, values: Mapping[str, str]) -> _Value:
+    """Replace late variables throughout a structure. Those that `values` lacks are kept."""
+
+    def bound(text: str) -> str:
+        if not isinstance(text, LateText):
+            return text
+        spell = literal_pattern if text.is_pattern else str
+        return _rebuilt(text, str, lambda name: spell(values[name]) if name in values else None)
+
+    return _map(value, bound)
+
+
+def unbind(value: _Value) -> _Value:
+    """Return a structure whose text reads as it would be written in a scenario."""
+    return _map(value, lambda text: text[:] if isinstance(text, LateText) else escaped(text))
 
 
 def map_text(value: _Value, change: Callable[[str], str]) -> _Value:
-    """Apply `change` to every string in tuples, lists and dicts."""
+    """Apply `change` to all literal text in tuples, lists and dicts."""
+
+    def changed(text: str) -> str:
+        if isinstance(text, LateText):
+            return _rebuilt(text, change, lambda name: None)
+        return change(text)
+
+    return _map(value, changed)
+
+
+def _map(value: _Value, change: Callable[[str], str]) -> _Value:
     changed: Any = value
     if isinstance(value, str):
         changed = change(value)
     elif isinstance(value, tuple):
-        changed = tuple.__new__(type(value), [map_text(item, change) for item in value])
+        changed = tuple.__new__(type(value), [_map(item, change) for item in value])
     elif isinstance(value, list):
-        changed = [map_text(item, change) for item in value]
+        changed = [_map(item, change) for item in value]
     elif isinstance(value, dict):
-        changed = {change(name): map_text(item, change) for name, item in value.items()}
+        changed = {_map(name, change): _map(item, change) for name, item in value.items()}
     return cast(_Value, changed)
+
+
+def _rebuilt(
+    text: LateText, literal: Callable[[str], str], value_of: Callable[[str], str | None]
+) -> str:
+    def variable(name: str) -> str:
+        value = value_of(name)
+        return late(name).text if value is None else value
+
+    whole = joined((variable if index % 2 else literal)(it) for index, it in enumerate(text.parts))
+    return as_pattern(whole) if text.is_pattern else whole
+
+
+def _replaced(
+    pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str], text: str
+) -> str:
+    """Like `re.sub`, but a replacement may be late."""
+    pieces, start = [], 0
+    for match in pattern.finditer(text):
+        pieces += [text[start : match.start()], replacement(match)]
+        start = match.end()
+    return joined([*pieces, text[start:]])
+
+
+def _parts_of(text: str) -> tuple[str, ...]:
+    return text.parts if isinstance(text, LateText) else (text,)
+
+
+def _of_parts(parts: Sequence[str]) -> str:
+    return LateText(parts) if len(parts) > 1 else parts[0]

@@ -168,5 +168,3 @@ def test_a_large_suite_is_kept_whole_and_in_order(tmp_path):
     assert [each.steps[0].checks[0].check.text for each in loaded] == list(map(str, range(1100)))
     assert loaded[-1]._replace(name="", steps=()) == loaded[0]._replace(name="", steps=())
     assert loaded[-1].text is loaded[0].text
-    part = loaded.where(lambda each: each.name.endswith("50]"))
-    assert list(part) == [loaded[index] for index in range(50, 1100, 100)]

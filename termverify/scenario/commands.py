@@ -1,0 +1,105 @@
+"""Commands as scenarios write them: a string, a list of words, or a mapping."""
+
+import os
+import re
+import shlex
+from itertools import chain, repeat
+
+from termverify.launch import Command
+from termverify.scenario import limits, values
+from termverify.scenario.nodes import Node
+from termverify.scenario.variables import bind, is_late, joined, late, split
+
+_SHELL_OPERATOR = r"(?:^|\s)(\|\|?|&&|[0-9]?>>?|<|2>&1)(?:\s|$)"
+_QUOTED = r"""'[^']*'|"(?:\\[\s\S]|[^"\\])*"|\\[\s\S]"""
+_PATH_BACKSLASH = r"(?<!\S)\\\\(?=\w)|\\(?=[\w.]|\Z)"
+
+
+def read_command(node: Node, folder: str, cwd: str) -> Command:
+    """Read the command of a step or a service. `cwd` is the scenario's."""
+    members = node.as_mapping("command")
+    named = [key for key in ("command", "shell") if key in members.value]
+    if len(named) != 1:
+        raise node.refusal("this needs either `command` or `shell`", "give one of them")
+    own_cwd = values.run_folder(members.value["cwd"]) if "cwd" in members.value else ""
+    command = Command(stdin=members.get("stdin"), env=read_env(members), cwd=own_cwd)
+    written = members.value[named[0]]
+    if named == ["shell"]:
+        if not written.value.strip():
+            raise written.key().refusal("shell is empty", "name the program")
+        return command._replace(shell=values.word(written))
+    words = [_from_home(word) if bare else word for word, bare in _words(written)]
+    program = _program(words[0], written, folder)
+    if program != words[0] and not is_late(words[0]) and not os.path.exists(program):
+        # It is not beside the scenario, so the run must make it.
+        program = in_run(joined([own_cwd or cwd or ".", words[0]], "/"))
+    return command._replace(words=(program, *words[1:]))
+
+
+def read_words(node: Node, folder: str) -> tuple[str, ...]:
+    """Read the scenario's own `command`, whose arguments are taken as they stand."""
+    first, *arguments = (word for word, _ in _words(node))
+    return (_program(_from_home(first), node, folder), *arguments)
+
+
+def read_env(node: Node) -> tuple[tuple[str, str], ...]:
+    return tuple((name, values.word(item)) for name, item in node.get("env", {}).items())
+
+
+def in_run(path: str) -> str:
+    """Make a path from the root, or under `~/`, absolute."""
+    return _from_home(path) if path.startswith("~/") else late("root").text + "/" + path
+
+
+def beside(path: str, node: Node, folder: str) -> str:
+    """Resolve against the scenario's folder, or failing that against the defaults file's."""
+    homes = (folder, os.path.dirname(node.place.file.path))
+    paths = [os.path.abspath(os.path.join(home, path)) for home in homes]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
+def shell_words(text: str) -> list[str]:
+    """Split as a shell would. Raises ValueError for an open quote."""
+    return split(text, lambda whole: shlex.split(_with_paths_kept(whole)))
+
+
+def _words(node: Node) -> list[tuple[str, bool]]:
+    """Return each word, and whether it starts outside quotes."""
+    if isinstance(node.value, list):
+        words = [(values.word(item), item.style == "plain") for item in node.value]
+    else:
+        values.within(node, limits.COMMAND_CHARACTERS)
+        unquoted = split(
+            values.word(node), lambda text: re.findall("[^ \t\r\n]+", re.sub(_QUOTED, "_", text))
+        )
+        if operator := re.search(_SHELL_OPERATOR, " ".join(unquoted)):
+            message = f"no shell reads a command, so {operator[1]} would be an argument"
+            raise node.refusal(message, f"use `shell:`, or put {operator[1]} in quotes")
+        try:
+            bare = chain((word[0] != "_" for word in unquoted), repeat(False))
+            words = list(zip(shell_words(node.value), bare, strict=False))
+        except ValueError as error:
+            message = f"this cannot be split into words: {str(error).lower()}"
+            raise node.refusal(message, "give the words as a list") from None
+    if not words or not words[0][0]:
+        raise node.refusal("the command is empty", "name the program")
+    return words
+
+
+def _with_paths_kept(command: str) -> str:
+    """Where folders are parted by backslashes, one that escapes nothing special is kept."""
+    if os.sep != "\\":
+        return command
+    return re.sub(f"({_PATH_BACKSLASH})|{_QUOTED}", lambda it: it[0] + (it[1] or ""), command)
+
+
+def _from_home(word: str) -> str:
+    if not word.startswith("~/"):
+        return word
+    return late("home").text + split(word, lambda text: [text[1:]])[0]
+
+
+def _program(word: str, node: Node, folder: str) -> str:
+    word = bind(word, {"here": folder})
+    has_folder = "/" in word or os.sep in word
+    return beside(word, node, folder) if has_folder and not is_late(word) else word
