@@ -13,7 +13,7 @@ from termverify.verdict.results import Result, Suite, exit_status, went_wrong
 _BAR_CELLS = 20
 _LABELS = {"passed": "passed", "skipped": "skip", "expected-failure": "xfail"}
 _ERASE_LINE = "\x1b[K"
-_OUR_SYMBOLS_IN_ASCII = str.maketrans("┌└─│▌⋮…█░", "++-|_:~#.")
+_OUR_SYMBOLS_IN_ASCII = str.maketrans("┌└─│▌⋮…█░┏┓┗┛╍╏", "++-|_:~#.####=#")
 
 
 def _is_lively(stream: TextIO) -> bool:
@@ -154,7 +154,7 @@ class Console:
         if not wrong:
             label = f"{_LABELS[result.status]:6}"
             role = "good" if result.status == "passed" else "warn"
-            took = self._paint(wording.duration(result.duration_ms), "faint")
+            took = self._paint(wording.time_taken(result), "faint")
             self._say(f"{self._paint(label, role)} {_title(result)}  {took}")
         if wrong or (self._verbose and result.steps):
             if wrong:
@@ -212,7 +212,14 @@ class Console:
 
     def _slowest_lines(self, results: Sequence[Result]) -> list[str]:
         slowest = sorted(results, key=lambda result: -result.duration_ms)[: self._slowest]
-        return [f"{wording.duration(each.duration_ms):>10}  {_title(each)}" for each in slowest]
+        lines = []
+        for result in slowest:
+            lines.append(f"{wording.duration(result.duration_ms):>10}  {_title(result)}")
+            if wording.waited_for_timers(result):
+                waited = wording.duration(result.timer_ms)
+                hint = f"{waited} went on timers, which virtual time skips: try `--clock virtual`"
+                lines.append(f"{'':12}{self._paint(hint, 'warn')}")
+        return lines
 
     def _warning_lines(self, results: Sequence[Result]) -> list[str]:
         lines = []

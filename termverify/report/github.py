@@ -5,11 +5,22 @@ from collections.abc import Iterator
 
 from termverify.errors import Source
 from termverify.report.escape import printable
-from termverify.report.text import shortened
-from termverify.report.wording import headline, origin, statement
-from termverify.verdict.results import Result, went_wrong
+from termverify.report.screens import render_text
+from termverify.report.text import last_lines, shortened
+from termverify.report.wording import (
+    command_title,
+    duration,
+    headline,
+    origin,
+    place,
+    program_title,
+    statement,
+)
+from termverify.verdict.results import Failure, Result, went_wrong
 
 _LONGEST_MESSAGE = 4000
+_LONGEST_PART = 600
+_LINES_SHOWN = 8
 
 
 def is_listening() -> bool:
@@ -19,14 +30,39 @@ def is_listening() -> bool:
 def annotations(result: Result, strict: bool) -> Iterator[str]:
     if went_wrong(result, strict):
         for failure in result.failures:
-            after = failure.after and f"after {failure.after}"
-            lines = (statement(failure), after, failure.activity, *failure.hints)
-            message = "\n".join(filter(None, lines))
-            yield annotation("error", failure.source or origin(result), result.name, message)
+            message = "\n".join(filter(None, _message_lines(failure, result)))
+            # A macro may lie in a file that the pull request does not show, so its `use` gets one.
+            for source in (*failure.uses[:1], failure.source or origin(result)):
+                yield annotation("error", source, result.name, message)
         if not result.failures:
             yield annotation("error", origin(result), result.name, headline(result, strict))
     for warning in result.warnings:
         yield annotation("warning", warning.source or origin(result), result.name, warning.message)
+
+
+def _message_lines(failure: Failure, result: Result) -> Iterator[str]:
+    yield statement(failure)
+    if failure.uses and failure.source:
+        yield f"in {place(failure.source)}"
+    yield from (f"used at {place(use)}" for use in reversed(failure.uses))
+    yield failure.after and f"after {failure.after}"
+    yield failure.activity
+    if result.virtual_ms is not None:
+        yield f"at {duration(result.virtual_ms)} of virtual time"
+    yield from failure.hints
+    if command := failure.command:
+        yield command_title(command)
+        yield f"stdout:{_end_of(command.stdout)}\nstderr:{_end_of(command.stderr)}"
+    for program in failure.programs:
+        shown = render_text(program.screen) if program.screen else program.log
+        yield f"{program_title(program)}:{_end_of(shown)}"
+
+
+def _end_of(text: str) -> str:
+    """Keep each part short, so that a long one leaves room for the others."""
+    end = last_lines(text, _LINES_SHOWN)
+    end = end if len(end) <= _LONGEST_PART else "…" + end[-_LONGEST_PART:]
+    return f"\n{end}" if end else " (empty)"
 
 
 def annotation(level: str, source: Source, title: str, message: str) -> str:

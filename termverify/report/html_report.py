@@ -7,6 +7,7 @@ unpacks when one of them is first shown, so that a long run opens as quickly as 
 import base64
 import gzip
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,10 +15,20 @@ from termverify.report import wording
 from termverify.report.escape import printable_throughout
 from termverify.report.json_report import Object
 from termverify.report.rendering import Renderer
-from termverify.report.screens import DEFAULT_STYLE, colors, font_css, runs, spans_of
+from termverify.report.screens import (
+    DEFAULT_STYLE,
+    areas_of,
+    colors,
+    drawn_runs,
+    font_css,
+    link_of,
+    spans_of,
+)
 from termverify.report.text import abridged
-from termverify.transcript.observation import Span, Style
-from termverify.verdict.results import Failure, Result, Screenshot, Suite
+from termverify.screen.palette import Theme
+from termverify.storage import digested_name
+from termverify.transcript.observation import Frame, Span, Style
+from termverify.verdict.results import Failure, Result, Screenshot, StepResult, Suite
 
 BATCH = 20
 SCREEN_BUDGET = 8_000_000
@@ -34,6 +45,7 @@ def render_html(suite: Suite, templates: str | None) -> str:
         "report.html.j2",
         suite=suite,
         results=results,
+        ids=_ids(results),
         batches=batches,
         batch_size=BATCH,
         thinned=thinned,
@@ -44,6 +56,17 @@ def render_html(suite: Suite, templates: str | None) -> str:
 
 def _rank(result: Result, strict: bool) -> tuple[int, bool]:
     return wording.STATUSES_WORST_FIRST.index(wording.outcome(result, strict)), not result.warnings
+
+
+def _ids(results: Sequence[Result]) -> list[str]:
+    """Name scenarios for the page's address, so that a link also holds in the next run's page."""
+    ids = []
+    seen: Counter[str] = Counter()
+    for result in results:
+        name = digested_name(result.name, f"{result.file}\n{result.name}")
+        seen[name] += 1  # Merged reports may hold a scenario more than once.
+        ids.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
+    return ids
 
 
 def _batches(results: Sequence[Result], strict: bool) -> tuple[list[str], int]:
@@ -67,7 +90,7 @@ def _batches(results: Sequence[Result], strict: bool) -> tuple[list[str], int]:
 
 def _with_last_screens(result: Result, kept: int) -> Result:
     cut = max(len(result.steps) - kept, 0)
-    bare = tuple(step._replace(screen=None) for step in result.steps[:cut])
+    bare = tuple(step._replace(screen=None, programs=()) for step in result.steps[:cut])
     return result._replace(steps=bare + result.steps[cut:])
 
 
@@ -76,14 +99,17 @@ class _Batch:
 
     def __init__(self, strict: bool) -> None:
         self._strict = strict
-        self._rows: dict[tuple[str, tuple[Span, ...]], int] = {}
-        self._styles: dict[Style, int] = {}
+        self._row_numbers: dict[tuple[str, tuple[Span, ...], Theme], int] = {}
+        self._rows: list[list[Any]] = []
+        self._styles: dict[tuple[Style, Theme], int] = {}
 
     def pack(self, results: Sequence[Result]) -> str:
-        scenarios = [self._scenario(result) for result in results]
-        rows = [self._row(line, spans) for line, spans in self._rows]
-        styles = [_css(style) for style in self._styles]
-        batch = {"scenarios": scenarios, "rows": rows, "styles": styles}
+        batch = {
+            "scenarios": [self._scenario(result) for result in results],
+            "rows": self._rows,
+            "styles": [_css(style, theme) for style, theme in self._styles],
+            "links": [(link := link_of(style)) and link._asdict() for style, _ in self._styles],
+        }
         text = json.dumps(batch, ensure_ascii=False, separators=(",", ":"))
         return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
@@ -91,8 +117,8 @@ class _Batch:
         return result._asdict() | {
             "outcome": wording.outcome(result, self._strict),
             "headline": wording.headline(result, self._strict),
-            "duration": wording.duration(result.duration_ms),
-            "failures": [self._failure(failure) for failure in result.failures],
+            "duration": wording.time_taken(result),
+            "failures": [self._failure(failure, result.theme) for failure in result.failures],
             "warnings": [
                 {"message": message, "source": source and source._asdict()}
                 for message, source in result.warnings
@@ -101,37 +127,64 @@ class _Batch:
                 it._asdict() | {"delivery": None, "unenforced": wording.is_unenforced(it)}
                 for it in result.receipts
             ],
-            "steps": [it._asdict() | {"screen": self._screen(it.screen)} for it in result.steps],
+            "steps": [self._step(step, result.theme) for step in result.steps],
         }
 
-    def _failure(self, failure: Failure) -> Object:
+    def _step(self, step: StepResult, theme: Theme) -> Object:
+        elapsed = "" if step.elapsed_ms is None else wording.duration(step.elapsed_ms)
+        return step._asdict() | self._views(step, theme) | {"elapsed": elapsed}
+
+    def _failure(self, failure: Failure, theme: Theme) -> Object:
+        screen, on_screen = failure.screen, failure.found and not failure.actual
+        matches = areas_of(failure.found, screen.frame, failure.region) if screen else ()
         return failure._asdict() | {
             "source": failure.source and failure.source._asdict(),
-            "screen": self._screen(failure.screen),
-            **{
-                name: abridged(getattr(failure, name), _MOST_LINES)
-                for name in ("expected", "actual", "detail")
-            },
+            "uses": [use._asdict() for use in failure.uses],
+            "matches": list(matches) if on_screen else [],
+            **self._views(failure, theme),
+            **_abridged(failure, "expected", "actual", "detail"),
         }
 
-    def _screen(self, screenshot: Screenshot | None) -> Object | None:
+    def _views(self, owner: Failure | StepResult, theme: Theme) -> Object:
+        command = owner.command
+        return {
+            "screen": self._screen(owner.screen, theme),
+            "command": command and command._asdict() | _abridged(command, "stdout", "stderr"),
+            "programs": [
+                it._asdict() | _abridged(it, "log") | {"screen": self._screen(it.screen, theme)}
+                for it in owner.programs
+            ],
+        }
+
+    def _screen(self, screenshot: Screenshot | None, theme: Theme) -> Object | None:
         if screenshot is None:
             return None
         frame, cursor = screenshot
-        rows = [
-            self._rows.setdefault((line, spans_of(frame, row)), len(self._rows))
-            for row, line in enumerate(frame.lines)
-        ]
-        return {"columns": frame.columns, "rows": rows, "cursor": cursor._asdict()}
+        return {
+            "columns": frame.columns,
+            "rows": [self._row_number(frame, row, theme) for row in range(len(frame.lines))],
+            "cursor": cursor._asdict(),
+            "colors": colors(DEFAULT_STYLE, theme),
+        }
 
-    def _row(self, line: str, spans: tuple[Span, ...]) -> list[Any]:
-        """Each run is `[text, style]`, and a single cluster adds its width."""
-        row: list[Any] = []
-        for text, style, width in runs(line, spans):
-            index = self._styles.setdefault(style, len(self._styles))
-            row.append((text, index) if width is None else (text, index, width))
-        return row
+    def _row_number(self, frame: Frame, row: int, theme: Theme) -> int:
+        """In the table, a row is runs of `[text, style]`; a single cluster adds its width."""
+        key = (frame.lines[row], spans_of(frame, row), theme)
+        if key not in self._row_numbers:
+            self._row_numbers[key] = len(self._rows)
+            self._rows.append([])
+            for text, style, width in drawn_runs(frame, row):
+                index = self._styles.setdefault((style, theme), len(self._styles))
+                self._rows[-1].append((text, index) if width is None else (text, index, width))
+        return self._row_numbers[key]
 
 
-def _css(style: Style) -> str:
-    return "color:{};background:{};".format(*colors(style)) + font_css(style)
+def _abridged(owner: object, *names: str) -> Object:
+    return {name: abridged(getattr(owner, name), _MOST_LINES) for name in names}
+
+
+def _css(style: Style, theme: Theme) -> str:
+    fg, bg = colors(style, theme)
+    # The screen's own background is left to show through, so that it cuts no glyph beside it.
+    background = "" if bg == colors(DEFAULT_STYLE, theme)[1] else f"background:{bg};"
+    return f"color:{fg};{background}{font_css(style)}" + "animation:var(--blink);" * style.blink

@@ -15,8 +15,9 @@ from termverify.report import screens, text, wording
 from termverify.report.escape import inert, one_line, printable_throughout
 from termverify.report.text import Paint, plain, shortened
 from termverify.resources import resource_folder
+from termverify.screen.palette import Theme
 from termverify.storage import read_text
-from termverify.verdict.results import Result, Screenshot, Suite, exit_status, went_wrong
+from termverify.verdict.results import Area, Result, Screenshot, Suite, exit_status, went_wrong
 
 # GitHub drops a job summary of more than 1 MiB. The margin is for what the step adds later.
 LARGEST_SUMMARY = 1_000_000
@@ -26,7 +27,8 @@ _LARGEST_TEMPLATE = 16 * 1024 * 1024
 _BUILT_IN = "builtin/"
 _WORDING = (
     *("count", "count_status", "duration", "headline", "origin", "outcome", "place"),
-    *("remarks", "shows_expected", "tally", "totals"),
+    *("command_title", "program_title", "remarks", "shows_actual", "shows_expected", "tally"),
+    *("time_taken", "totals"),
 )
 
 
@@ -82,13 +84,19 @@ def render_markdown(suite: Suite, templates: str | None, bytes_before: int = 0) 
         limit //= 2
 
 
-def render_svg(screenshot: Screenshot, templates: str | None = None) -> str:
-    foreground, background = screens.colors(screens.DEFAULT_STYLE)
+def render_svg(
+    screenshot: Screenshot,
+    templates: str | None = None,
+    theme: Theme = "dark",
+    region: Area | None = None,
+) -> str:
+    foreground, background = screens.colors(screens.DEFAULT_STYLE, theme)
     return Renderer(templates).render(
         "screen.svg.j2",
         frame=screenshot.frame,
         cursor=screenshot.cursor,
-        pieces=list(screens.svg_pieces(screenshot.frame)),
+        pieces=list(screens.svg_pieces(screenshot.frame, theme)),
+        region=region,
         foreground=foreground,
         background=background,
     )
@@ -152,11 +160,15 @@ def _picture_first(paths: Iterable[str]) -> list[str]:
 
 
 def _verbatim(templates: str | None, name: str) -> str:
-    """Return a style sheet or script as it stands: its braces are not Jinja's."""
+    """Return a style sheet or script as it stands, as its braces are not Jinja's.
+
+    A line `// include NAME` or `/* include NAME */` stands for that file.
+    """
     found = _load(templates, name)
     if found is None:
         raise jinja2.TemplateNotFound(name)
-    return found[0]
+    include = r"(?m)^(?://|/\*) include (\S+\.(?:js|css))(?: \*/)?$"
+    return re.sub(include, lambda line: _verbatim(templates, line[1]), found[0])
 
 
 @cache
@@ -183,6 +195,7 @@ def _environment(templates: str | None, paint: Paint) -> jinja2.Environment:
         picture_first=_picture_first,
         diff_colored=partial(text.diff_colored, paint=paint),
         excerpt=partial(text.excerpt, paint=paint),
+        last_lines=text.last_lines,
         one_line=one_line,
         paint=paint,
         shortened=shortened,

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from termverify.errors import Source
 from termverify.report.escape import one_line
 from termverify.transcript.observation import Style
-from termverify.verdict.results import Screenshot
 
 Paint = Callable[[str, str | Style], str]
 """Colours a text by its role, or by its style on a program's screen."""
@@ -28,6 +27,7 @@ def colored(text: str, look: str | Style) -> str:
 
 def _codes(style: Style) -> str:
     codes = [str(code) for name, code in _ATTRIBUTES.items() if getattr(style, name)]
+    codes += ["4"] * bool(style.link)
     colors = ((30, style.fg), (40, style.bg))
     return ";".join(codes + [_color(base, color) for base, color in colors if color is not None])
 
@@ -76,16 +76,15 @@ def abridged(text: str, most_lines: int = 60) -> str:
     return "\n".join(shortened(line, _LONGEST_VALUE_LINE) for line in lines)
 
 
+def last_lines(text: str, most_lines: int = 20) -> str:
+    lines = text.rstrip("\n").rsplit("\n", most_lines)
+    return abridged("\n".join(["…", *lines[1:]] if len(lines) > most_lines else lines))
+
+
 def diff_colored(text: str, paint: Paint) -> str:
+    """What was expected is green and what came is red, as everywhere else."""
     if "\n@@ " not in "\n" + text:
         return text
-    roles = {"-": "removed", "+": "good", "@": "faint"}
+    roles = {"-": "good", "+": "removed", "@": "faint"}
     lines = text.split("\n")
     return "\n".join(paint(line, roles[line[0]]) if line[:1] in roles else line for line in lines)
-
-
-def render_text(screenshot: Screenshot) -> str:
-    """Moved to screens.py."""
-    from termverify.report import screens
-
-    return screens.render_text(screenshot)

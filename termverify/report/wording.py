@@ -6,7 +6,15 @@ from termverify.errors import Source
 from termverify.report.escape import one_line
 from termverify.report.text import shortened
 from termverify.transcript.model import Receipt
-from termverify.verdict.results import Failure, Result, Status, Suite, fails
+from termverify.verdict.results import (
+    CommandView,
+    Failure,
+    ProgramView,
+    Result,
+    Status,
+    Suite,
+    fails,
+)
 
 STATUSES_WORST_FIRST: tuple[Status, ...] = (
     "failed",
@@ -18,6 +26,7 @@ STATUSES_WORST_FIRST: tuple[Status, ...] = (
     "passed",
 )
 _LONGEST_EXPECTED = 120
+_LEAST_TIMER_MS = 250
 _NOUNS = {"error": "error", "expected-failure": "expected failure"}
 
 
@@ -55,14 +64,42 @@ def duration(milliseconds: int) -> str:
         return f"{milliseconds} ms"
     if milliseconds < 60_000:
         return f"{milliseconds / 1000:.2f} s"
-    return "{} min {} s".format(*divmod(milliseconds // 1000, 60))
+    if milliseconds < 3_600_000:
+        return "{} min {} s".format(*divmod(milliseconds // 1000, 60))
+    return "{:,} h {} min".format(*divmod(milliseconds // 60_000, 60))
+
+
+def time_taken(result: Result) -> str:
+    """`40 ms`, or `40 ms, 15 min 0 s of virtual time`."""
+    real = duration(result.duration_ms)
+    if result.virtual_ms is None:
+        return real
+    return f"{real}, {duration(result.virtual_ms)} of virtual time"
+
+
+def waited_for_timers(result: Result) -> bool:
+    """Say whether virtual time would save most of a run, and enough to be worth a word."""
+    enough = max(result.duration_ms // 2, _LEAST_TIMER_MS)
+    return result.virtual_ms is None and result.timer_ms > enough
+
+
+def command_title(command: CommandView) -> str:
+    return one_line(f"$ {shortened(command.text, 400)}  ({command.state or 'still running'})")
+
+
+def program_title(program: ProgramView) -> str:
+    """`service "api" (running)`."""
+    if program.kind in ("setup", "compared"):
+        return one_line(program.name + (f" ({program.state})" if program.state else ""))
+    return one_line(f'{program.kind} "{program.name}" ({program.state or "running"})')
 
 
 def origin(result: Result) -> Source:
-    """Return the line that failed, or else the scenario's first."""
+    """Return the line that failed, or the `use` that led to it, or else the scenario's first."""
     for failure in result.failures:
-        if failure.source and failure.source.line:
-            return failure.source
+        for source in (*failure.uses, failure.source):
+            if source and source.line:
+                return source
     return Source(result.file, result.line)
 
 
@@ -95,6 +132,14 @@ def shows_expected(failure: Failure) -> bool:
         return True
     marked = source.text[source.column - 1 :][: source.length].strip("'\"")
     return not marked or not failure.expected.rstrip('"').endswith(marked)
+
+
+def shows_actual(failure: Failure) -> bool:
+    """Say whether `actual` adds to the streams and logs that are shown with it."""
+    shown = [program.log for program in failure.programs]
+    if failure.command:
+        shown += (failure.command.stdout, failure.command.stderr)
+    return failure.actual.rstrip("\n") not in (text.rstrip("\n") for text in shown)
 
 
 def is_unenforced(receipt: Receipt) -> bool:

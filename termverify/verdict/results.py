@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from termverify.errors import Source
+from termverify.screen.palette import Theme
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame
 
@@ -11,6 +12,8 @@ NOT_MADE: tuple[Status, ...] = ("error", "unsupported")
 """The statuses of a run that could not be made."""
 Policy = Literal["exact", "screen", "state"]
 """What two runs must agree in."""
+Area = tuple[int, int, int, int]
+"""Cells of a screen: the first row and column, from 0, and the numbers of rows and columns."""
 
 
 class Screenshot(NamedTuple):
@@ -88,8 +91,8 @@ class Failure(NamedTuple):
     """The kind of failure, for code that must tell: `unexpected-exit`. Empty for a check."""
     uses: tuple[Source, ...] = ()
     """Each `use` that led to `source`, outermost first."""
-    region: tuple[int, int, int, int] | None = None
-    """The part of `screen` that was checked: its row and column from 0, its rows and columns."""
+    region: Area | None = None
+    """The part of `screen` that was checked."""
     found: str = ""
     """Text that should not be there. It is marked in `actual`, or else on `screen`."""
     program: str = ""
@@ -128,7 +131,7 @@ class Result(NamedTuple):
     """The command that runs it again."""
     artifacts: tuple[str, ...] = ()
     """Paths of the evidence that was stored."""
-    theme: Literal["dark", "light"] = "dark"
+    theme: Theme = "dark"
     virtual_ms: int | None = None
     """The virtual time that passed. None in real time."""
     timer_ms: int = 0

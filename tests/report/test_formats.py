@@ -178,7 +178,10 @@ def test_one_report_that_cannot_be_written_does_not_cost_the_others(suite, tmp_p
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (PROJECT / "templates").glob("*.*")))
 def test_every_template_can_be_overridden(suite, failed, tmp_path, name):
-    (tmp_path / name).write_text("my own wörds\r\n", "utf-16")
+    text = "my own wörds\r\n"
+    if name == "programs.txt.j2":
+        text = "{% macro field(name, text) %}" + text + "{% endmacro %}"
+    (tmp_path / name).write_text(text, "utf-16")
     folder = str(tmp_path)
     check_templates(folder)
     texts = [render(each, suite, folder) for each in FORMATS]

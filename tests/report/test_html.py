@@ -98,7 +98,7 @@ def test_values_diffs_receipts_and_artifacts(opened, failed, tmp_path):
     result = failed._replace(failures=(failure,), receipts=receipts, artifacts=(str(artifact),))
     page = opened(Suite((result,)))
     expect(page.locator(".values pre")).to_have_text(["this", "that"])
-    expect(page.locator(".removed, .added")).to_have_text(["-old", "+new"])
+    expect(page.locator(".detail :is(.expected, .actual)")).to_have_text(["-old", "+new"])
     expect(page.locator("table .badge")).to_have_text("not enforced")
     assert page.locator(".artifacts a").evaluate("link => link.href") == artifact.as_uri()
 

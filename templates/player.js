@@ -1,0 +1,198 @@
+// A scenario's YAML and its list of steps, beside what the programs showed at the current step.
+
+const ENDINGS = {
+  idle: "every thread of the program was asleep",
+  settled: "the program was asleep, with no timer due within the horizon",
+  ticking: "its timers never stop, but it spent the horizon asleep",
+  busy: "the program never went to sleep",
+  polled: "judged from output alone",
+  marker: "the program printed its ready marker",
+  answered: "the program gave its observation",
+  exited: "the program exited",
+  deadline: "what was waited for did not come in time",
+};
+const WIDE_COLUMNS = 110;
+
+function yamlLine(text, number) {
+  const [, lead, key, rest] = text.match(/^(\s*(?:- )*)([\w.-]+:(?= |$))?([^]*)$/);
+  const value = rest.startsWith("#") ? make("span.comment", rest) : rest;
+  const line = make("div.line", make("span", lead, key && make("span.key", key), value));
+  line.dataset.number = number;
+  line.style.setProperty("--hang", `${Math.min(lead.length + 2, 16)}ch`);
+  return line;
+}
+
+function stepWords({ label, action, check }) {
+  return make("span.words", label && make("b", label), action && make("code", action), check);
+}
+
+function caption(kind, name, state) {
+  return make("figcaption", kind, make("b", name), state && make("span.badge", state));
+}
+
+function streamView(name, text) {
+  return make("div.stream", make("h4", name), text ? scrollable(make("pre", text), name) : make("p", "empty"));
+}
+
+function commandView({ text, state, stdout, stderr }) {
+  const streams = [streamView("stdout", stdout), streamView("stderr", stderr)];
+  return make("figure.command", caption("$", make("code", text), state || "still running"), streams);
+}
+
+function terminalView(screen, batch, areas) {
+  const terminal = make("div.terminal", drawScreen(screen, batch, areas));
+  terminal.style.setProperty("--screen-text", screen.colors[0]);
+  terminal.style.setProperty("--screen", screen.colors[1]);
+  return scrollable(terminal, `a screen of ${screen.columns} columns and ${screen.rows.length} rows`);
+}
+
+function programView({ name, kind, state, screen, log }, batch, areas) {
+  const title = ["terminal", "service"].includes(kind) ? caption(kind, name, state || "running") : caption("", name, state);
+  return make(`figure.${kind}-program`, title, screen ? terminalView(screen, batch, areas) : streamView("log", log));
+}
+
+/** Rows that are alike share their number in the batch's table. */
+function differingRows(screen, other) {
+  if (!screen || !other) return [];
+  return screen.rows.flatMap((row, at) => (row === other.rows[at] ? [] : [["differs", [at, 0, 1, screen.columns]]]));
+}
+
+function failureAreas(failures) {
+  return failures.flatMap(({ region, matches }) => [
+    ...(region ? [["region", region]] : []),
+    ...matches.map((match) => ["match", match]),
+  ]);
+}
+
+/** The command, the current terminal and the other programs, of a step or of a failure. */
+function programViews({ command, screen, program, programs }, batch, areas) {
+  const compared = programs.find(({ kind }) => kind === "compared")?.screen;
+  const marks = [...areas, ...differingRows(screen, compared)];
+  const title = program && caption(compared ? "" : "terminal", program);
+  return [
+    command && commandView(command),
+    screen && make(compared ? "figure.compared-program" : "figure", title, terminalView(screen, batch, marks)),
+    ...programs.map((it) => programView(it, batch, it.kind === "compared" ? differingRows(compared, screen) : [])),
+  ].filter(Boolean);
+}
+
+function showsSomething(moment) {
+  return Boolean(moment && (moment.screen || moment.command || moment.programs.length));
+}
+
+/** Keeps its parts on the same step, and sends a `step` event up the page when that changes. */
+class Player {
+  constructor(scenario, batch) {
+    this.batch = batch;
+    this.steps = scenario.steps;
+    this.failures = scenario.failures;
+    const broken = this.steps.findIndex((step) => !step.held);
+    this.last = broken < 0 ? this.steps.length - 1 : broken;
+    this.lines = this.yamlLines(scenario);
+    this.items = this.steps.map((step, index) => this.stepItem(step, index));
+    this.stage = this.makeStage();
+
+    const moments = [...this.steps, ...this.failures];
+    const isWide = ({ screen, programs }) => screen?.columns > WIDE_COLUMNS || programs.some((it) => it.kind === "compared");
+    const sources = [
+      this.lines.size > 0 && panel(scenario.file, make("div.yaml", [...this.lines.values()])),
+      this.items.length > 0 && panel("Steps", make("div.steps", this.items)),
+    ].filter(Boolean);
+    this.element = make(
+      moments.some(isWide) ? "div.player.wide" : "div.player",
+      sources.length > 0 && make("div.stage.sources", sources),
+      (this.items.length > 0 || moments.some(showsSomething)) && this.stage,
+    );
+  }
+
+  yamlLines({ yaml, line: first, file }) {
+    const texts = yaml ? yaml.trimEnd().split("\n") : [];
+    const lines = new Map(texts.map((text, at) => [first + at, yamlLine(text, first + at)]));
+    for (const source of this.failures.flatMap((failure) => [failure.source, ...failure.uses])) {
+      if (source?.file === file) lines.get(source.line)?.classList.add("broken");
+    }
+    for (const number of this.steps.flatMap((step) => step.lines)) lines.get(number)?.classList.add("stepped");
+    for (const [number, line] of lines) line.addEventListener("click", () => this.showLine(number));
+    return lines;
+  }
+
+  stepItem(step, index) {
+    const badges = [step.elapsed, step.ended].map((text) => text && make("span.badge", text));
+    const item = button([make("span.number", `${index + 1}`), stepWords(step), badges], () => this.show(index));
+    item.className = step.held ? "passed" : "failed";
+    item.title = [step.label, step.action, step.check].filter(Boolean).join("\n");
+    return item;
+  }
+
+  makeStage() {
+    this.position = make("span.position");
+    this.back = button("← Back", () => this.move(-1));
+    this.next = button("Next →", () => this.move(1));
+    this.zoom = button("Enlarge", () => this.enlarge());
+    this.current = make("p.current");
+    this.views = make("div.views");
+    this.ending = make("p.ending");
+    const heading = [this.position, this.zoom, this.steps.length > 1 && [this.back, this.next]];
+    return make("div.stage.main", panel(heading, this.current, this.views, this.ending));
+  }
+
+  /** Give the stage the whole window, with text of a readable size, or put it back. */
+  enlarge(wanted) {
+    const enlarged = this.stage.classList.toggle("enlarged", wanted);
+    this.zoom.textContent = enlarged ? "Close" : "Enlarge";
+    if (enlarged) this.focusView();
+  }
+
+  focusView() {
+    const terminal = this.views.querySelector(".terminal");
+    (terminal ?? this.views.querySelector(".scrollable"))?.focus({ preventScroll: true });
+    const area = terminal?.querySelector(".area");
+    if (area) reveal(area, terminal);
+  }
+
+  move(by) {
+    this.show(Math.min(Math.max(this.index + by, 0), this.steps.length - 1));
+  }
+
+  /** A line may make several steps. Each click goes on to the next of them. */
+  showLine(number) {
+    const indexes = [...this.steps.keys()].filter((index) => this.steps[index].lines.includes(number));
+    if (indexes.length) this.show(indexes[(indexes.indexOf(this.index) + 1) % indexes.length]);
+  }
+
+  show(index = this.last) {
+    this.index = this.steps[index] ? index : this.last;
+    const step = this.steps[this.index];
+    this.showViews(step);
+    this.current.className = `current ${step?.held ? "passed" : "failed"}`;
+    this.current.replaceChildren(step ? stepWords(step) : "");
+    this.ending.textContent = step?.ended ? `Ended as “${step.ended}”: ${ENDINGS[step.ended] ?? "no more is known"}` : "";
+    this.back.ariaDisabled = this.index <= 0;
+    this.next.ariaDisabled = this.index >= this.steps.length - 1;
+    this.markCurrent(step);
+    this.element.dispatchEvent(new Event("step", { bubbles: true }));
+  }
+
+  showViews(step) {
+    const failures = this.index === this.last ? this.failures : [];
+    const moment = failures.find(showsSomething) ?? step;
+    const views = moment ? programViews(moment, this.batch, failureAreas(failures)) : [];
+    const hadFocus = this.views.contains(document.activeElement);
+    this.views.replaceChildren(...(views.length ? views : [make("p.none", "No screen is kept for this step.")]));
+    for (const log of this.views.querySelectorAll(".stream pre")) log.scrollTop = log.scrollHeight;
+    if (hadFocus) this.focusView();
+    this.position.textContent = [
+      step ? `Step ${this.index + 1} of ${this.steps.length}` : "At the end",
+      moment?.screen && `${moment.screen.columns}x${moment.screen.rows.length}`,
+      step?.elapsed && `at ${step.elapsed} of virtual time`,
+    ].filter(Boolean).join(" · ");
+  }
+
+  markCurrent(step) {
+    const item = this.items[this.index];
+    if (this.items.includes(document.activeElement)) item.focus({ preventScroll: true });
+    for (const each of this.items) Object.assign(each, { ariaCurrent: each === item, tabIndex: each === item ? 0 : -1 });
+    for (const [number, line] of this.lines) line.classList.toggle("lit", Boolean(step?.lines.includes(number)));
+    for (const shown of [item, [...this.element.querySelectorAll(".lit")].at(-1)]) if (shown) reveal(shown);
+  }
+}
