@@ -1,9 +1,14 @@
-"""Collects scenario files as pytest tests. Until a user opts in, it only adds its options."""
+"""Collects scenario files as pytest tests. Until a user opts in, it only adds its options.
+
+Every pytest in the environment loads this module, so it uses nothing that an old one lacks.
+"""
 
 import pytest
 
+_OLDEST_PYTEST = (7, 4)
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+
+def pytest_addoption(parser: "pytest.Parser") -> None:
     group = parser.getgroup("termverify", "terminal scenarios")
     group.addoption(
         "--termverify",
@@ -15,13 +20,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="write the scenarios' snapshots that are missing or differ",
     )
-    parser.addini("termverify_paths", "files and folders of scenarios to collect", type="paths")
+    group.addoption(
+        "--termverify-clock",
+        choices=("virtual",),
+        help="give virtual time to each scenario that sets no clock",
+    )
+    parser.addini("termverify_paths", "files and folders of scenarios to collect", type="args")
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("termverify") or config.getini("termverify_paths"):
-        from termverify.runner.pytest_items import Scenarios
+def pytest_configure(config: "pytest.Config") -> None:
+    if not config.getoption("termverify") and not config.getini("termverify_paths"):
+        for option in ("--termverify-update", "--termverify-clock"):
+            if config.getoption(option):
+                raise pytest.UsageError(f"{option} needs --termverify or termverify_paths")
+        return
+    if getattr(pytest, "version_tuple", ()) < _OLDEST_PYTEST:
+        oldest = ".".join(map(str, _OLDEST_PYTEST))
+        raise pytest.UsageError(
+            f"TermVerify's scenarios need pytest {oldest} or later; this is {pytest.__version__}"
+        )
+    from termverify.runner.pytest_items import ScenarioPlugin
 
-        config.pluginmanager.register(Scenarios(config), "termverify-scenarios")
-    elif config.getoption("termverify_update"):
-        raise pytest.UsageError("--termverify-update needs --termverify or termverify_paths")
+    config.pluginmanager.register(ScenarioPlugin(config), "termverify-scenarios")

@@ -70,6 +70,13 @@ def add_waiting(parser: argparse.ArgumentParser) -> None:
         "--timeout", type=duration, metavar="TIME", help="the deadline of steps that give none"
     )
     parser.add_argument("--ready", choices=("auto", "marker", "poll"), help="how epochs end")
+    add_clock(parser)
+
+
+def add_clock(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--clock", choices=("virtual",), help="the clock of each scenario that sets none"
+    )
 
 
 def add_transcript_and_scenario(parser: argparse.ArgumentParser) -> None:

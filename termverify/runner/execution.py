@@ -38,10 +38,15 @@ def execute(
         except (TermVerifyError, OSError) as error:
             done = JobResult(errored(scenario, str(error)))
     milliseconds = round((time.monotonic() - began) * 1000)
-    result = done.result._replace(duration_ms=milliseconds, again=options.again(scenario))
-    if options.keep_steps:
-        result = result._replace(yaml=scenario.text)
-    return done._replace(result=hidden_result(result, scenario.secrets))
+    result = done.result._replace(duration_ms=milliseconds)
+    return done._replace(result=completed(result, scenario, options))
+
+
+def completed(result: Result, scenario: Scenario, options: Options) -> Result:
+    """Add what every result has, however it came about, and hide the secrets."""
+    yaml = scenario.text if options.keep_steps else ""
+    result = result._replace(again=options.again(scenario), yaml=yaml, theme=scenario.launch.theme)
+    return hidden_result(result, scenario.secrets)
 
 
 def why_skipped(scenario: Scenario) -> str:
@@ -62,7 +67,7 @@ def why_skipped(scenario: Scenario) -> str:
 
 
 def _why_only_explored(scenario: Scenario) -> str:
-    checks = any(step.checks for step in scenario.steps)
+    checks = any(step.checks or step.until or step.action == "run" for step in scenario.steps)
     return "" if checks else "it has no checks of its own; `termverify explore` runs it"
 
 

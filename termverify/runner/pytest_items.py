@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Generator, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -16,45 +17,67 @@ from termverify.report import wording
 from termverify.report.console import print_error
 from termverify.report.escape import one_line
 from termverify.runner.options import JobResult, Options, shown_name
+from termverify.runner.prepare import Preparations
 from termverify.runner.suite import run_one
 from termverify.runner.workers.pool import Pool
-from termverify.scenario.discovery import is_scenario_file, is_searched
+from termverify.scenario.discovery import scenario_files
 from termverify.scenario.loading import load
 from termverify.scenario.model import Scenario
 from termverify.verdict.results import NOT_MADE, Result
 
 
-class Scenarios:
+class ScenarioPlugin:
     """The hooks that are registered once a user has opted in."""
 
     def __init__(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "termverify: a TermVerify scenario")
         self.folder = config.invocation_params.dir
-        self._roots = _roots(config)
-        self._options = Options(update=config.getoption("termverify_update"))
+        self._config = config
+        self._options = Options(
+            update=config.getoption("termverify_update"), clock=config.getoption("termverify_clock")
+        )
+        self._preparations = Preparations()
         self._notes: list[str] = []
         # A run makes its process a subreaper and ends every child, so pytest's own will not do.
         self._pool = Pool(1)
+        roots = _roots(config)
+        self._files = {
+            path
+            for root in roots or _given(config)
+            for path in map(Path, scenario_files([str(root)], []))
+            if path.suffix.lower() in (".yaml", ".yml")
+        }
+        # With no roots it searches a whole project, where pytest is right to pass over folders.
+        self._holders = {folder for file in self._files for folder in file.parents if roots}
+        self._reopened: set[Path] = set()
         if config.args_source == pytest.Config.ArgsSource.TESTPATHS:
             visited = _given(config)
             config.args += [
                 os.path.relpath(root, self.folder)
-                for root in self._roots
+                for root in roots
                 if not any(map(root.is_relative_to, visited))
             ]
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
-        holders = filter(file_path.is_relative_to, self._roots)
-        folders = (file_path.relative_to(root).parts[:-1] for root in holders)
-        if is_scenario_file(file_path.name) and any(all(map(is_searched, f)) for f in folders):
-            return ScenarioFile.from_parent(parent, path=file_path, scenarios=self)
+        if file_path in self._files:
+            return ScenarioFile.from_parent(parent, path=file_path, plugin=self)
         return None
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
+    # `hookwrapper`, as `wrapper` needs a newer pluggy than pytest itself does.
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, Any, None]:
+        """Enter folders such as `build` for their scenarios, and for nothing else."""
+        outcome = yield
+        if collection_path in self._holders:
+            if outcome.get_result() and _is_ignored_by_default(collection_path, self._config):
+                self._reopened.add(collection_path)
+                outcome.force_result(False)
+        elif collection_path not in self._files and self._reopened & set(collection_path.parents):
+            outcome.force_result(True)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        report = (yield).get_result()
         if isinstance(item, ScenarioItem) and item.job_result and report.when == "call":
             result = item.job_result.result
             # xdist carries a report's own attributes to the process that prints.
@@ -63,7 +86,6 @@ class Scenarios:
             )
             if result.status == "skipped":
                 report.longrepr = (str(item.path), result.line, f"Skipped: {result.reason}")
-        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -79,12 +101,13 @@ class Scenarios:
 
     def pytest_unconfigure(self) -> None:
         self._pool.close()
+        self._preparations.close()
 
     def run(self, scenario: Scenario) -> JobResult:
         try:
             # A worker may start now, and another test may have left the working folder.
             with contextlib.chdir(self.folder):
-                return run_one(self._pool, scenario, self._options)
+                return run_one(self._pool, scenario, self._options, self._preparations)
         except BaseException:
             # After an interrupt or a timeout, the worker's answer would go to the next scenario.
             self._pool.close()
@@ -92,12 +115,12 @@ class Scenarios:
 
 
 class ScenarioFile(pytest.File):
-    def __init__(self, *, scenarios: Scenarios, **node: Any) -> None:
+    def __init__(self, *, plugin: ScenarioPlugin, **node: Any) -> None:
         super().__init__(**node)
-        self._scenarios = scenarios
+        self._plugin = plugin
 
     def collect(self) -> Iterator[pytest.Item]:
-        folder = self._scenarios.folder
+        folder = self._plugin.folder
         path = self.path.relative_to(folder) if self.path.is_relative_to(folder) else self.path
         try:
             with contextlib.chdir(folder):
@@ -109,24 +132,22 @@ class ScenarioFile(pytest.File):
         for scenario in loaded:
             # `::` would part the name in two when it is given back to pytest.
             name = shown_name(scenario).replace("::", ":")
-            yield ScenarioItem.from_parent(
-                self, name=name, scenario=scenario, scenarios=self._scenarios
-            )
+            yield ScenarioItem.from_parent(self, name=name, scenario=scenario, plugin=self._plugin)
 
 
 class ScenarioItem(pytest.Item):
-    def __init__(self, *, scenario: Scenario, scenarios: Scenarios, **node: Any) -> None:
+    def __init__(self, *, scenario: Scenario, plugin: ScenarioPlugin, **node: Any) -> None:
         super().__init__(**node)
         self.job_result: JobResult | None = None
         self._scenario = scenario
-        self._scenarios = scenarios
+        self._plugin = plugin
         self.add_marker("termverify")
         self.extra_keyword_matches.update(scenario.tags)
         for tag in scenario.tags:
             self._mark(re.sub(r"[^\w.+-]", "_", tag).lstrip("_"))
 
     def runtest(self) -> None:
-        self.job_result = self._scenarios.run(self._scenario)
+        self.job_result = self._plugin.run(self._scenario)
         result = self.job_result.result
         if result.status == "skipped":
             pytest.skip(result.reason)
@@ -163,14 +184,24 @@ def _given(config: pytest.Config) -> list[Path]:
 
 def _roots(config: pytest.Config) -> list[Path]:
     """Return where YAML files are taken for scenarios. A project has other YAML too."""
-    roots = [Path(os.path.abspath(path)) for path in config.getini("termverify_paths")]
+    base = config.inipath.parent if config.inipath else config.invocation_params.dir
+    roots = [Path(os.path.abspath(base / path)) for path in config.getini("termverify_paths")]
     for root in roots:
         if not root.exists():
             raise pytest.UsageError(f"termverify_paths: there is no such file or folder: {root}")
     if config.getoption("termverify") and config.args_source == pytest.Config.ArgsSource.ARGS:
         return roots + _given(config)
     usual = config.invocation_params.dir / "specs"
-    return roots or ([usual] if usual.is_dir() else _given(config))
+    return roots or ([usual] if usual.is_dir() else [])
+
+
+def _is_ignored_by_default(folder: Path, config: pytest.Config) -> bool:
+    """Whether pytest passes over a folder for its kind, and not because the user named it."""
+    named = [*(config.getoption("ignore") or ()), *(config.getoption("ignore_glob") or ())]
+    if any(fnmatch(str(folder), os.path.abspath(pattern)) for pattern in named):
+        return False
+    by_name = any(folder.match(pattern) for pattern in config.getini("norecursedirs"))
+    return by_name or (folder / "pyvenv.cfg").exists()
 
 
 def _failure_text(result: Result) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from termverify.runner.options import JobResult, Options
+from termverify.runner.prepare import Preparations
 from termverify.runner.workers.pool import Pool
 from termverify.runner.workers.worker import Job
 from termverify.scenario.model import Scenario
@@ -40,16 +41,16 @@ class SuiteRun:
         interrupted = False
         # Each run that forks would pay for the memory of a large suite.
         pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
-        try:
-            for index, result in self._finished(pool, function):
-                self.results[index] = self._with_shared_receipts(result)
-                show(result)
-                if self._options.fail_fast and went_wrong(result, self._options.strict):
-                    break
-            pool.close()
-        except KeyboardInterrupt:
-            interrupted = True
-            pool.close()
+        # The pool is closed first, so that no run is left using a prepared folder.
+        with Preparations() as preparations, pool:
+            try:
+                for index, result in self._finished(pool, preparations, function):
+                    self.results[index] = self._with_shared_receipts(result)
+                    show(result)
+                    if self._options.fail_fast and went_wrong(result, self._options.strict):
+                        break
+            except KeyboardInterrupt:
+                interrupted = True
         return Suite(
             tuple(result for _, result in sorted(self.results.items())),
             round((time.monotonic() - began) * 1000),
@@ -65,18 +66,22 @@ class SuiteRun:
             self._receipts.appendleft(result.receipts)
         return result._replace(receipts=self._receipts[self._receipts.index(result.receipts)])
 
-    def _finished(self, pool: Pool, function: str) -> Iterator[tuple[int, Result]]:
-        repeat = self._options.repeat
-        jobs = (
-            job_for(scenario, self._options, function)
-            for scenario in self._scenarios
-            for _ in range(repeat)
-        )
+    def _finished(
+        self, pool: Pool, preparations: Preparations, function: str
+    ) -> Iterator[tuple[int, Result]]:
+        options, repeat = self._options, self._options.repeat
+        ready: list[tuple[int, Scenario]] = []
+        for index, scenario in enumerate(self._scenarios):
+            prepared = preparations.ready(scenario, pool)
+            if isinstance(prepared, Result):
+                yield index, _not_run(prepared, scenario, options)
+            else:
+                ready.append((index, prepared))
+        jobs = (job_for(each, options, function) for _, each in ready for _ in range(repeat))
         repeats: dict[int, list[Result]] = defaultdict(list)
-        for number, reply in pool.run(jobs):
-            index = number // repeat
-            if not isinstance(reply, JobResult):
-                reply = _failure(reply, self._scenarios[index], self._options)
+        for number, received in pool.run(jobs):
+            index, scenario = ready[number // repeat]
+            reply = _job_result(received, scenario, options)
             self._notes += reply.notes
             repeats[index].append(reply.result)
             if len(repeats[index]) == repeat:
@@ -95,13 +100,25 @@ def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
     return Job(function, (scenario, options), seconds + _SLACK_SECONDS)
 
 
-def run_one(pool: Pool, scenario: Scenario, options: Options) -> JobResult:
-    ((_, reply),) = pool.run([job_for(scenario, options)])
-    return reply if isinstance(reply, JobResult) else _failure(reply, scenario, options)
+def run_one(
+    pool: Pool, scenario: Scenario, options: Options, preparations: Preparations | None = None
+) -> JobResult:
+    """Calls that are given the same `preparations` share what has been prepared."""
+    with Preparations() as own:
+        prepared = (preparations or own).ready(scenario, pool)
+        if isinstance(prepared, Result):
+            return JobResult(_not_run(prepared, scenario, options))
+        ((_, received),) = pool.run([job_for(prepared, options)])
+    return _job_result(received, scenario, options)
 
 
-def _failure(error: Exception, scenario: Scenario, options: Options) -> JobResult:
-    from termverify.verdict.secrecy import hidden_result
+def _job_result(received: JobResult | Exception, scenario: Scenario, options: Options) -> JobResult:
+    if isinstance(received, JobResult):
+        return received
+    return JobResult(_not_run(errored(scenario, str(received)), scenario, options))
 
-    result = errored(scenario, str(error))._replace(again=options.again(scenario))
-    return JobResult(hidden_result(result, scenario.secrets))
+
+def _not_run(result: Result, scenario: Scenario, options: Options) -> Result:
+    from termverify.runner.execution import completed
+
+    return completed(result, scenario, options)

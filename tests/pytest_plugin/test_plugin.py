@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import posix_only, write
+from support import PROJECT, posix_only, termverify, write
 
 pytestmark = posix_only
 PASSES = "command: echo hi\nsteps: [{expect: hi}]\n"
@@ -43,12 +43,12 @@ OUTCOMES = """
 TOTALS = "1 failed, 2 passed, 1 skipped, 1 xfailed, 1 warning, 1 error"
 
 
-def run_pytest(folder, *arguments):
+def run_pytest(folder, *arguments, python=sys.executable):
     environment = {
         key: value for key, value in os.environ.items() if not re.match("PYTEST_|CI$|GITHUB_", key)
     }
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "-ra", *arguments],
+        [python, "-m", "pytest", "-p", "no:hypothesispytest", "-ra", *arguments],
         cwd=folder,
         env=environment | {"COLUMNS": "200"},
         stdout=subprocess.PIPE,
@@ -108,6 +108,30 @@ def test_one_scenario_by_name_with_warnings_as_errors(project):
     assert "1 passed, 1 skipped" in run_pytest(project, "--termverify", *names).stdout
     done = run_pytest(project, "--termverify", "-k", "warns", "-W", "error:termverify")
     assert "1 failed, 5 deselected" in done.stdout
+
+
+@pytest.mark.parametrize("arguments", [(), ("specs",)])
+def test_it_finds_what_run_finds_and_no_more(tmp_path, arguments):
+    for folder in ("build", "dist/deep/venv", "env", "node_modules", ".hidden", "fixtures"):
+        write(tmp_path / "specs" / folder / "a.yaml", PASSES)
+        write(tmp_path / "specs/build" / folder / "test_built.py", "raise SystemError")
+    write(tmp_path / "specs/env/pyvenv.cfg", "")
+    assert "4 passed" in termverify("run", cwd=tmp_path).stdout
+    assert "= 4 passed in" in run_pytest(tmp_path, "--termverify", *arguments).stdout
+    ignoring = run_pytest(tmp_path, "--termverify", "--ignore=specs/build", *arguments)
+    assert "= 3 passed in" in ignoring.stdout
+
+
+@pytest.mark.parametrize("environment", ["pytest6", "pluggy1"])
+def test_old_versions(tmp_path, environment):
+    python = PROJECT / ".tools" / environment / "bin/python"
+    if not python.exists():
+        pytest.skip(f"missing: .tools/{environment}, which .ci/run makes")
+    write(tmp_path / "specs/build/a.yaml", PASSES)
+    write(tmp_path / "test_plain.py", "def test_plain(): pass\n")
+    assert "= 1 passed" in run_pytest(tmp_path, python=python).stdout
+    asked = run_pytest(tmp_path, "--termverify", python=python).stdout
+    assert ("need pytest 7.4 or later" if environment == "pytest6" else "= 2 passed") in asked
 
 
 def test_an_invalid_file_is_a_collection_error(project):
