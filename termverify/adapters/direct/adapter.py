@@ -1,19 +1,28 @@
 """Runs a Python application in this process. An epoch ends when its methods return."""
 
+import contextlib
 import os
 import traceback
 from collections.abc import Callable, Sequence
 
 from termverify.adapters.answering import as_sent, refusal_of
 from termverify.adapters.contract import Outcome, Until
-from termverify.adapters.direct.application import Application, Ports
-from termverify.adapters.direct.deadline import Expired, call_within
-from termverify.adapters.direct.imports import Imports, NoFactoryError
-from termverify.adapters.direct.snapshot import ContractError, event_of, observation_of
-from termverify.adapters.direct.surroundings import Surroundings
+from termverify.adapters.direct.application import (
+    Application,
+    ContractError,
+    Ports,
+    event_of,
+    observation_of,
+)
+from termverify.adapters.direct.isolation import (
+    Expired,
+    Imports,
+    NoFactoryError,
+    Surroundings,
+    call_within,
+)
 from termverify.errors import InputError
 from termverify.launch import ConstraintName, Launch
-from termverify.sandbox import cores
 from termverify.sandbox.environment import scenario_variables
 from termverify.sandbox.locales import locale_problem
 from termverify.sandbox.workspace import Workspace
@@ -36,6 +45,7 @@ class DirectAdapter:
     def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
         self._launch, self._workspace = launch, workspace
         self._surroundings: Surroundings | None = None
+        self._open = contextlib.ExitStack()
         self._events: list[Event] = []
         self._exit: Exit | None = None
         self._last = Observation()
@@ -66,23 +76,22 @@ class DirectAdapter:
 
     def start(self, until: Until) -> Outcome:
         launch, root = self._launch, self._workspace.root
-        cores.release()
         if launch.setup:
             self._run_setup()
         variables = scenario_variables(launch)
         self._ports = Ports(launch.constraints, root, variables, self._emit, self._request_exit)
         self._imports = Imports(launch.folder, launch.app or "")
         self._surroundings, self._finished = Surroundings(root), _DISCARDED
+        self._open.callback(self._surroundings.close)
         return self._epoch(self._create, until.timeout)
 
     def _run_setup(self) -> None:
         from termverify.sandbox.sandbox import Sandbox
 
         sandbox = Sandbox(self._launch, self._workspace)
-        try:
-            sandbox.run_setup()
-        finally:
-            sandbox.close()
+        # What a line leaves running may serve the application.
+        self._open.callback(sandbox.close)
+        sandbox.run_setup()
 
     def _create(self) -> Observation:
         self._application = application = self._imports.factory()(self._ports)
@@ -140,9 +149,7 @@ class DirectAdapter:
         return Outcome(self._last._replace(exit=self._exit, ended="exited"), end=self._finished)
 
     def close(self) -> Finished | None:
-        if self._surroundings:
-            self._surroundings.close()
-            self._surroundings = None
+        self._open.close()
         return self._finished
 
 
