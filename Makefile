@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-export PATH := $(CURDIR)/$(BIN):$(PATH)
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 # They replay one seed or resize a campaign, which must never happen to the gate.
 unexport TERMVERIFY_TEST_SEED TERMVERIFY_TEST_SEQUENCES PYTEST_ADDOPTS
 
-.PHONY: setup demo test lint test-wine bench lock
+.PHONY: setup demo quick test lint test-wine bench lock
 
 setup: .venv/installed
 
@@ -26,6 +26,13 @@ lint: setup
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
+# The layers that need no process, and a smoke run.
+QUICK := tests/scenario tests/checks tests/screen tests/transcript
+quick: setup
+	$(BIN)/ruff check .
+	$(BIN)/pytest -q -n auto $(QUICK)
+	$(BIN)/termverify run tests/acceptance/run/pass
+
 test: lint
 	$(BIN)/python -m compileall -q termverify
 	$(BIN)/pytest -n auto
@@ -34,7 +41,7 @@ test-wine: setup
 	sh tests/wine/run.sh
 
 bench: setup
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(ROWS)
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --group dev pyproject.toml \

@@ -30,7 +30,15 @@ jobs:
       - name: Install the programs under test
         run: |
           sudo apt-get update
-          xargs sudo apt-get install --yes --no-install-recommends < .ci/debian-packages
+          grep -vx chromium .ci/debian-packages |
+            xargs sudo apt-get install --yes --no-install-recommends
+      # Ubuntu's Chromium is a snap, which cannot read the tests' temporary folders.
+      - name: Install Playwright's Chromium
+        run: |
+          make setup
+          PLAYWRIGHT_BROWSERS_PATH=$PWD/.tools/browsers .venv/bin/playwright install --with-deps --no-shell chromium
+          mkdir -p .tools/bin
+          ln -s "$PWD"/.tools/browsers/chromium-*/chrome-linux*/chrome .tools/bin/chromium
       - run: make test
 
   macos:
