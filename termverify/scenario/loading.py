@@ -12,6 +12,7 @@ from termverify.scenario.discovery import scenario_files
 from termverify.scenario.model import Scenario
 from termverify.scenario.steps import LimitError
 from termverify.scenario.syntax import read_documents
+from termverify.scenario.variables import replace_all, unbind
 
 
 def load(paths: Iterable[str], *, virtual: bool = False, strict: bool = False) -> list[Scenario]:
@@ -61,17 +62,29 @@ def _load_file(builder: Builder, defaults: Defaults, all_problems: list[Problem]
 
 def _named_apart(scenarios: list[Scenario]) -> list[Scenario]:
     """Number repeated names, so that a file and a name always mean one scenario."""
-    taken = {scenario.name for scenario in scenarios}
-    counts: Counter[str] = Counter()
-    named = []
-    for scenario in scenarios:
-        counts[scenario.name] += 1
-        if counts[scenario.name] > 1:
-            while (name := f"{scenario.name} #{counts[scenario.name]}") in taken:
-                counts[scenario.name] += 1
-            scenario = scenario._replace(name=name)
-        named.append(scenario)
-    return named
+    names = _numbered([scenario.name for scenario in scenarios], set())
+    hidden = {
+        index: without
+        for index, (name, scenario) in enumerate(zip(names, scenarios, strict=True))
+        if (without := replace_all(name, dict.fromkeys(unbind(scenario.secrets), "secret"))) != name
+    }
+    for_snapshots = dict(zip(hidden, _numbered(list(hidden.values()), set(names)), strict=True))
+    return [
+        scenario._replace(name=names[index], snapshot_name=for_snapshots.get(index, ""))
+        for index, scenario in enumerate(scenarios)
+    ]
+
+
+def _numbered(names: list[str], in_use: set[str]) -> list[str]:
+    taken = in_use | set(names)
+    counts = Counter(in_use)
+    numbered = []
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name} #{counts[name]}" in taken:
+            counts[name] += 1
+        numbered.append(f"{name} #{counts[name]}" if counts[name] > 1 else name)
+    return numbered
 
 
 def _missing(path: str) -> Problem:

@@ -107,3 +107,5 @@ class Scenario(NamedTuple):
     service_sources: tuple[Source, ...] = ()
     regions: tuple[tuple[str, Json], ...] = ()
     """The named regions, as data for a scenario file."""
+    snapshot_name: str = ""
+    """If `name` holds a secret, a name without it that no other scenario of the file has."""

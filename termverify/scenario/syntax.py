@@ -15,8 +15,10 @@ from termverify.scenario import limits
 from termverify.scenario.nodes import File, Node, Place, Style
 from termverify.storage import read_text
 
+PARSER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _QUOTE_IT = "put the text in quotes"
 _TOO_DEEP = f"nesting is deeper than the limit of {limits.NESTING}"
+_IN_BRACKETS = "inside [ ] and { }, quote text that holds , : { } [ ] or ${{ }}, or starts with ?"
 _HINTS = {
     "mapping values are not allowed": "quote text that holds `: `, or check the indentation",
     "cannot start any token": _QUOTE_IT,
@@ -25,7 +27,8 @@ _HINTS = {
     "block sequence entries are not allowed": "text that starts with `- `, or is `-`, needs quotes",
     "mapping keys are not allowed": "text that starts with `? `, or is `?`, needs quotes",
     "block scalar": "text that starts with > or | needs quotes",
-    "flow": "inside [ ] and { }, quote text that holds , : ? { } [ ] or ${{ }}, or is `-`",
+    "flow": _IN_BRACKETS,
+    "unexpected ':'": _IN_BRACKETS,
     "quoted scalar": "close the quotes",
 }
 _UNSEEN_CAUSES = {
@@ -33,6 +36,7 @@ _UNSEEN_CAUSES = {
     "^[ -]*\xa0|:\xa0": ("it has a no-break space, as web pages do", "type an ordinary space"),
     "^```": ("it has a Markdown code fence", "remove the ``` lines"),
 }
+_TAB_OPENS_BLOCK = r"[|>][-+]? *(#.*)?\n[ \n]* \t.*\Z"
 _UNPRINTABLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
 _STYLES: dict[str | None, Style] = {None: "plain", "|": "block", ">": "block"}
 _PLAIN_TAGS = (None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
@@ -49,9 +53,8 @@ def read_documents(path: str, problems: list[Problem]) -> list[Document]:
     """Return a file's documents, less the empty ones. Raises if the rest cannot be made out."""
     text = read_text(path, limits.FILE_BYTES)
     file = File(path, text.split("\n"))
-    parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        return list(_Composer(file, parser(text), problems).documents())
+        return list(_Composer(file, PARSER(text), problems).documents())
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(file, error) from None
     except yaml.YAMLError:
@@ -193,7 +196,8 @@ def _syntax_error(file: File, error: yaml.MarkedYAMLError) -> InvalidFileError:
     for pattern, cause in _UNSEEN_CAUSES.items():
         if any(re.search(pattern, line) for line in nearby):
             message, hint = cause
-    if "block scalar" in str(error.context) and "tab" in str(error.problem):
+    before = "\n".join(file.lines[: source.line])
+    if "block scalar" in str(error.context) and re.search(_TAB_OPENS_BLOCK, before[-1000:]):
         message = "the text after | or > starts with a tab, which YAML takes for indentation"
         hint = 'give the indentation as a number, as in `|2`, or write the tab as "\\t" in quotes'
     return refusal(source, f"this is not valid YAML: {message}", hint)

@@ -277,7 +277,7 @@ def _example(against: Schema, name: str = "") -> str:
 
 def _shape_hint(node: Node, options: list[Schema]) -> str:
     if any(option is definition("text") for option in options):
-        return "put text that starts with [ or {, or that holds `: `, in quotes"
+        return "put text that starts with [ { or ?, or that holds `: `, in quotes"
     return "start each item with `- `" if isinstance(node.value, dict) else "remove the `- `"
 
 
