@@ -31,7 +31,7 @@ function caption(kind, name, state) {
 }
 
 function streamView(name, text) {
-  return make("div.stream", make("h4", name), text ? scrollable(make("pre", text), name) : make("p", "empty"));
+  return make("div.stream", make("h4", name), text ? scrollable(make("pre", shownText(text)), name) : make("p", "empty"));
 }
 
 function commandView({ text, state, stdout, stderr }) {
@@ -117,8 +117,9 @@ class Player {
   }
 
   stepItem(step, index) {
-    const badges = [step.elapsed, step.ended].map((text) => text && make("span.badge", text));
-    const item = button([make("span.number", `${index + 1}`), stepWords(step), badges], () => this.show(index));
+    const timePassed = step.elapsed_ms > (this.steps[index - 1]?.elapsed_ms ?? 0);
+    const ending = make("small", timePassed ? `at ${step.elapsed}` : step.ended);
+    const item = button([make("span.number", `${index + 1}`), stepWords(step), ending], () => this.show(index));
     item.className = step.held ? "passed" : "failed";
     item.title = [step.label, step.action, step.check].filter(Boolean).join("\n");
     return item;

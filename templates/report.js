@@ -28,6 +28,14 @@ function placeInAddress() {
   return Object.fromEntries(Object.keys(NOWHERE).map((name) => [name, members.get(name) ?? ""]));
 }
 
+function writeAddress(asNewEntry) {
+  try {
+    history[asNewEntry ? "pushState" : "replaceState"](null, "", addressOf(place));
+  } catch {
+    // Safari refuses when a key that is held down makes too many changes. The next one catches up.
+  }
+}
+
 /** Go to a place. Only with `remembered` does Back return to the present one. */
 function go(changes, { remembered = false, focus = false } = {}) {
   const before = place;
@@ -39,8 +47,7 @@ function go(changes, { remembered = false, focus = false } = {}) {
     entry = shown[0];
     place = { ...place, scenario: entry?.dataset.id ?? "", step: "" };
   }
-  const isNew = addressOf(place) !== addressOf(before);
-  history[remembered && isNew ? "pushState" : "replaceState"](null, "", addressOf(place));
+  writeAddress(remembered && addressOf(place) !== addressOf(before));
   choose(entry, focus);
 }
 
@@ -185,7 +192,7 @@ for (const filter of filters) {
 search.addEventListener("input", () => go({ search: search.value }, { remembered: !place.search }));
 detail.addEventListener("step", () => {
   place = { ...place, step: player.steps.length > 0 ? `${player.index + 1}` : "" };
-  history.replaceState(null, "", addressOf(place));
+  writeAddress(false);
 });
 addEventListener("popstate", () => go(placeInAddress(), { focus: true }));
 

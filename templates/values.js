@@ -13,6 +13,18 @@ function differences(oneText, otherText) {
   return [one, other].map((line) => line.map((_, at) => at >= head && at < line.length - tail));
 }
 
+/** Control characters arrive as their pictures, such as ␛, which many fonts lack. */
+function spelledOut(piece) {
+  if (!/^[␀-␡]$/.test(piece)) return piece;
+  if (piece === "␉") return make("span.tab", "\t");
+  const code = piece === "␡" ? 0x7f : piece.charCodeAt(0) - "␀".charCodeAt(0);
+  return make("span.control", { 13: "\\r", 27: "\\e" }[code] ?? `\\x${code.toString(16).padStart(2, "0")}`);
+}
+
+function shownText(text) {
+  return text.split(/([␀-␡])/).map(spelledOut);
+}
+
 /** Mark the characters that `marked` names, and make the blanks at the ends of lines visible. */
 function markedText(text, marked = []) {
   const characters = [...text];
@@ -22,7 +34,7 @@ function markedText(text, marked = []) {
     kinds[at] = (marked[at] ? "mark" : "span") + (atEnd && characters[at] === " " ? ".blank" : "");
   }
   const starts = [...kinds.keys()].filter((at) => kinds[at] !== kinds[at - 1]);
-  return starts.map((start, at) => make(kinds[start], characters.slice(start, starts[at + 1]).join("")));
+  return starts.map((start, at) => make(kinds[start], shownText(characters.slice(start, starts[at + 1]).join(""))));
 }
 
 function occurrences(found, text) {
@@ -52,10 +64,10 @@ function changedLines(lines) {
 
 function detailBlock(text) {
   const firstHunk = text.search(/^@@ /m);
-  if (firstHunk < 0) return scrollable(make("pre.detail", text), "details");
+  if (firstHunk < 0) return scrollable(make("pre.detail", shownText(text)), "details");
   const sideOf = { "-": "expected", "+": "actual", "@": "hunk" };
-  const plain = (line) => make(`div.${sideOf[line[0]] ?? ""}`, line);
+  const plain = (line) => make(`div.${sideOf[line[0]] ?? ""}`, shownText(line));
   const parts = text.slice(firstHunk).match(/(?:^[-+][^\n]*\n?)+|^[^\n]+/gm);
   const lines = parts.map((part) => (/^[-+]/.test(part) ? changedLines(part.split("\n")) : plain(part)));
-  return scrollable(make("pre.detail", text.slice(0, firstHunk).match(/[^\n]+/g)?.map(plain), lines), "diff");
+  return scrollable(make("pre.detail.diff", text.slice(0, firstHunk).match(/[^\n]+/g)?.map(plain), lines), "diff");
 }

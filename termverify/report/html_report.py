@@ -23,6 +23,7 @@ from termverify.report.screens import (
     font_css,
     link_of,
     spans_of,
+    visible_line,
 )
 from termverify.report.text import abridged
 from termverify.screen.palette import Theme
@@ -135,12 +136,17 @@ class _Batch:
         return step._asdict() | self._views(step, theme) | {"elapsed": elapsed}
 
     def _failure(self, failure: Failure, theme: Theme) -> Object:
-        screen, on_screen = failure.screen, failure.found and not failure.actual
-        matches = areas_of(failure.found, screen.frame, failure.region) if screen else ()
+        matches = []
+        if failure.screen and not failure.actual:
+            frame = failure.screen.frame
+            matches = list(areas_of(failure.found, frame, failure.region))
+            # The screen may begin below the window's edge, so the card quotes the rows.
+            rows = dict.fromkeys(row for row, *_ in matches)
+            failure = failure._replace(actual="\n".join(visible_line(frame, row) for row in rows))
         return failure._asdict() | {
             "source": failure.source and failure.source._asdict(),
             "uses": [use._asdict() for use in failure.uses],
-            "matches": list(matches) if on_screen else [],
+            "matches": matches,
             **self._views(failure, theme),
             **_abridged(failure, "expected", "actual", "detail"),
         }

@@ -59,14 +59,14 @@ def _stretches(line: str, spans: tuple[Span, ...]) -> Iterator[tuple[str, Style]
         yield line[done:], DEFAULT_STYLE
 
 
-def _visible_line(frame: Frame, row: int) -> str:
+def visible_line(frame: Frame, row: int) -> str:
     return "".join(run.text for run in runs(frame, row)).rstrip(" ")
 
 
 def render_text(screenshot: Screenshot) -> str:
     """Return the rows of a screen, one a line, without the blank ones at its foot."""
     frame = screenshot.frame
-    return "\n".join(_visible_line(frame, row) for row in range(len(frame.lines))).rstrip() + "\n"
+    return "\n".join(visible_line(frame, row) for row in range(len(frame.lines))).rstrip() + "\n"
 
 
 def areas_of(text: str, frame: Frame, region: Area | None = None) -> Iterator[Area]:
@@ -105,9 +105,9 @@ def boxed(
     footer = f"─ {'; '.join(notes)} " if notes else ""
     return "\n".join(
         [
-            paint(f"     ┌{one_line(header):─<{rule}}", "faint"),
+            paint(f"     ┌{one_line(header):─<{rule}}".rstrip(), "faint"),
             *_numbered(rows, region, paint),
-            paint(f"     └{footer:─<{rule}}", "faint"),
+            paint(f"     └{footer:─<{rule}}".rstrip(), "faint"),
             *(paint(f"      {link}", "faint") for link in _links(frame)[:_LINKS_LISTED]),
         ]
     )

@@ -65,12 +65,14 @@ def duration(milliseconds: int) -> str:
     if milliseconds < 60_000:
         return f"{milliseconds / 1000:.2f} s"
     if milliseconds < 3_600_000:
-        return "{} min {} s".format(*divmod(milliseconds // 1000, 60))
-    return "{:,} h {} min".format(*divmod(milliseconds // 60_000, 60))
+        minutes, seconds = divmod(milliseconds // 1000, 60)
+        return f"{minutes} min {seconds} s" if seconds else f"{minutes} min"
+    hours, minutes = divmod(milliseconds // 60_000, 60)
+    return f"{hours:,} h {minutes} min" if minutes else f"{hours:,} h"
 
 
 def time_taken(result: Result) -> str:
-    """`40 ms`, or `40 ms, 15 min 0 s of virtual time`."""
+    """`40 ms`, or `40 ms, 15 min of virtual time`."""
     real = duration(result.duration_ms)
     if result.virtual_ms is None:
         return real

@@ -5,7 +5,16 @@ import pytest
 from termverify.errors import Source
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Cursor, Frame, Span, Style
-from termverify.verdict.results import Failure, Notice, Result, Screenshot, StepResult, Suite
+from termverify.verdict.results import (
+    CommandView,
+    Failure,
+    Notice,
+    ProgramView,
+    Result,
+    Screenshot,
+    StepResult,
+    Suite,
+)
 
 YAML = """\
 name: fzf narrows the list
@@ -84,6 +93,30 @@ def failed(passed):
 
 
 @pytest.fixture
+def several(failed):
+    """A failure in a shared macro, in virtual time, with a command, a service and two terminals."""
+    views = {
+        "program": "main",
+        "command": CommandView("notes send 7", "exit code 2", "sending\t7\n", "\x1b[31mrefused\n"),
+        "programs": (
+            ProgramView("api", "service", log="listening\nPOST /notes 500\n"),
+            ProgramView("editor", "terminal", "exit code 0", screenshot({0: "two litres"})),
+        ),
+    }
+    failure = failed.failures[0]._replace(
+        source=Source("specs/termverify.yaml", 4, 15, 7, "    - expect: Bananna"),
+        uses=(
+            Source("specs/fzf.yaml", 9, 5, 3, "  - use: pick"),
+            Source("specs/termverify.yaml", 7, 7, 3, "    - use: look"),
+        ),
+        region=(21, 2, 2, 6),
+        **views,
+    )
+    steps = (failed.steps[0], failed.steps[1]._replace(elapsed_ms=900_000, **views))
+    return failed._replace(name="several", failures=(failure,), steps=steps, virtual_ms=900_000)
+
+
+@pytest.fixture
 def warned(passed):
     source = Source("specs/echo.yaml", 5, 13, 2, "  - expect: hi")
     return passed._replace(name="warns", warnings=(Notice("held before its input", source),))
@@ -122,9 +155,19 @@ def suite(passed, failed, warned, skipped):
 def hostile():
     """A suite with markup, commands and control characters in every string."""
     text = HOSTILE
-    screen = screenshot(dict(enumerate(text.split("\n"))), size=(120, 24))
+    links = {0: [Span(0, 2, Style(link=text))], 1: [Span(0, 2, Style(link="https://a/" + text))]}
+    screen = screenshot(dict(enumerate(text.split("\n"))), spans=links, size=(120, 24))
     source = Source(text, 3, 2, 4, text)
     failure = Failure(text, source, text, text, text, text, text, text, screen, (text,))
+    views = {
+        "program": text,
+        "command": CommandView(text, text, text, text),
+        "programs": (
+            ProgramView(text, "service", text, log=text),
+            ProgramView(text, "terminal", text, screen),
+        ),
+    }
+    failure = failure._replace(uses=(source,), found=text, region=(1, 2, 3, 4), **views)
     result = Result(
         text,
         text,
@@ -134,7 +177,7 @@ def hostile():
         failures=(failure, Failure(text)),
         warnings=(Notice(text, source), Notice(text)),
         receipts=(Receipt("network", "delivered", text, text),),
-        steps=(StepResult(text, text, (1,), False, text, text, screen),),
+        steps=(StepResult(text, text, (1,), False, text, text, screen, **views),),
         yaml=text,
         again=text,
         artifacts=(text,),

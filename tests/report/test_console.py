@@ -11,6 +11,7 @@ from termverify.errors import InvalidFileError, Problem, Source, UsageError
 from termverify.report.console import Console, bar, print_error
 from termverify.report.screens import boxed, render_text
 from termverify.transcript.model import Receipt
+from termverify.transcript.observation import Span, Style
 from termverify.verdict.results import Failure, Suite
 
 
@@ -95,7 +96,7 @@ def test_blank_rows_fold_and_a_covered_cursor_is_named(screenshot):
         "   4 │界界",
         "   ⋮ │",
         "  10 │c",
-        "     └─ cursor at row 4, column 3 ",
+        "     └─ cursor at row 4, column 3",
     ]
     assert "   1 │界 ▌" in boxed(screenshot({0: "界"}, cursor=(3, 0, True)))
     assert "80x24, blank" in boxed(screenshot({}))
@@ -183,7 +184,7 @@ def test_no_text_forms_a_command_or_a_control(hostile, monkeypatch, encoding):
     everything = printed(hostile, stream, verbose=True, slowest=9)
     assert not re.search("[\0-\t\x0b-\x1f\x7f-\x9f\u202e]|##(vso)?\\[", everything)
     commands = re.findall(r"(?m)^[ \xa0\u200b]*::.*", everything)
-    assert len(commands) == 13
+    assert len(commands) == 15
     assert all(re.match(r"::(error|warning) file=[^:]*,title=[^:,]*::", it) for it in commands)
 
 
@@ -250,3 +251,98 @@ print(*sys.modules)
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert "termverify.report.json_report" in modules
     assert not {"jinja2", "jsonschema", "wcwidth", "dataclasses"} & set(modules.split())
+
+
+def test_a_failure_shows_its_uses_command_region_and_other_programs(several):
+    assert printed(Suite((several,))).startswith("""\
+FAILED specs/fzf.yaml:9  several
+  in specs/termverify.yaml:4
+   4 |     - expect: Bananna
+     |               ^^^^^^^ not on the screen; closest is "banana" at row 22
+  used at specs/termverify.yaml:7
+   7 |     - use: look
+     |       ^^^
+  used at specs/fzf.yaml:9
+   9 |   - use: pick
+     |     ^^^
+  after  type "ban"; the program had been waiting for input for 4.99 s
+  at     15 min of virtual time
+
+  $ notes send 7  (exit code 2)
+  stdout   sending␉7
+  stderr   ␛[31mrefused
+
+     ┌─ main, 80x24 ──
+     │ ┏╍╍╍╍╍╍┓
+  22 │>╏banana╏
+  23 │ ╏1/3   ╏
+     │ ┗╍╍╍╍╍╍┛
+  24 │> ban▌
+     └─ outlined: rows 22..23, columns 3..8
+
+  service "api" (running)
+  log      listening
+           POST /notes 500
+
+     ┌─ terminal "editor" (exit code 0), 80x24
+   1 │two litres
+     └────────────────
+""")
+
+
+def test_an_outline_never_covers_text(screenshot):
+    screen = screenshot({0: "界ab界", 5: "abc"})
+    assert boxed(screen, (0, 0, 3, 3)).split("\n")[1:-1] == [
+        "     ┏╍╍╍┓",
+        "   1 ╏界ab界",
+        "   2 ╏   ╏",
+        "   3 ╏   ╏",
+        "     ┗╍╍╍┛",
+        "   ⋮ │",
+        "   6 │abc",
+    ]
+
+
+def test_hidden_text_is_not_drawn_and_links_are_listed(screenshot):
+    spans = {0: [Span(4, 6, Style(hidden=True)), Span(7, 10, Style(link="https://a/\x1b"))]}
+    screen = screenshot({0: "pin 界1 doc"}, spans=spans)
+    assert render_text(screen) == "pin     doc\n"
+    assert "   1 │pin     doc\n" in boxed(screen)
+    assert boxed(screen).endswith("link at row 1: https://a/␛")
+
+
+def test_verbose_shows_commands_services_and_virtual_time_once(several):
+    again = several.steps[1]._replace(action="")
+    result = several._replace(status="passed", failures=(), steps=(*several.steps, again))
+    text = printed(Suite((result,)), verbose=True)
+    assert "5.01 s, 15 min of virtual time" in text
+    assert "(deadline, at 15 min)" in text
+    assert [text.count(part) for part in ("$ notes send", "POST /notes", "two litres")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("took", "timers", "virtual", "said"),
+    [
+        (7100, 7000, None, True),
+        (7100, 3000, None, False),
+        (60, 50, None, False),
+        (7100, 7000, 5, False),
+    ],
+)
+def test_slowest_says_when_virtual_time_would_help(passed, took, timers, virtual, said):
+    result = passed._replace(duration_ms=took, timer_ms=timers, virtual_ms=virtual)
+    assert ("--clock virtual" in printed(Suite((result,)), slowest=1)) == said
+
+
+def test_a_macro_is_annotated_at_its_use_too_with_the_programs(several, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    use, body = re.findall("(?m)^::error (.*?),col.*?::(.*)", printed(Suite((several,))))
+    assert (use[0], body[0]) == ("file=specs/fzf.yaml,line=9", "file=specs/termverify.yaml,line=4")
+    parts = (
+        "used at specs/termverify.yaml:7",
+        "exit code 2",
+        "refused",
+        "POST /notes",
+        "two litres",
+    )
+    assert all(part in use[1] for part in (*parts, "15 min"))

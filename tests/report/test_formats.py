@@ -1,6 +1,7 @@
 import argparse
 import re
 import subprocess
+import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -224,3 +225,40 @@ def test_a_job_summary_keeps_what_it_held_and_still_fits(failed, tmp_path, monke
     write_reports(Suite((failed,) * 3000), [("markdown", str(summary))])
     assert summary.read_text("utf-8").startswith(before + "\n\n## ❌")
     assert summary.stat().st_size < 1024 * 1024
+
+
+@pytest.mark.parametrize("name", ["markdown", "tap", "junit"])
+def test_every_format_has_the_programs_the_uses_and_virtual_time(several, passed, name):
+    text = render(name, Suite((several, passed._replace(virtual_ms=7_200_000))))
+    parts = ("notes send 7", "exit code 2", "sending", "refused", "POST /notes", "two litres")
+    more = ("used at specs/fzf.yaml:9", "┏╍", "15 min of virtual time", "2 h of virtual time")
+    assert [part for part in (*parts, *more) if part not in text] == []
+
+
+def test_svg_has_the_theme_the_region_and_links_but_no_hidden_text(screenshot):
+    links = [Span(0, 1, Style(link="https://a/?b&c")), Span(1, 2, Style(link="javascript:x"))]
+    screen = screenshot({0: "ab", 1: "1234"}, spans={0: links, 1: [Span(0, 4, Style(hidden=True))]})
+    root = ElementTree.fromstring(render_svg(screen, None, "light", (1, 2, 3, 4)))
+    assert [link.get("href") for link in root.findall("{*}a")] == ["https://a/?b&c", None]
+    assert "1234" not in "".join(root.itertext())
+    background, outline = root.findall("{*}rect")
+    assert background.get("fill") == "#ffffff"
+    assert [outline.get(name) for name in ("x", "y", "width", "height")] == ["17", "16", "38", "53"]
+
+
+def test_copies_of_the_released_templates_still_render(several, suite, tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("released_templates.zip")) as released:
+        released.extractall(tmp_path)
+    folder, whole = str(tmp_path), suite._replace(results=(*suite.results, several))
+    texts = [render(name, whole, folder) for name in FORMATS]
+    texts += [render_svg(several.failures[0].screen, folder), Renderer(folder).steps(several)]
+    assert all("1/3" in text for text in texts)
+
+
+def test_a_script_or_style_sheet_can_add_to_the_built_in_one(suite, tmp_path):
+    write(tmp_path / "report.css", "/* include builtin/report.css */\nh1 { color: teal; }")
+    page = render("html", suite, str(tmp_path))
+    assert page.index(".terminal {") < page.index("color: teal")
+    write(tmp_path / "report.js", "// include report.js")
+    with pytest.raises(InvalidFileError, match="the template is broken"):
+        render("html", suite, str(tmp_path))

@@ -2,6 +2,8 @@
 
 import random
 import shutil
+import zipfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -12,7 +14,7 @@ from termverify.report.escape import printable
 from termverify.report.formats import write_reports
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Span, Style
-from termverify.verdict.results import Suite
+from termverify.verdict.results import Failure, ProgramView, Suite
 
 pytestmark = needs("chromium")
 FLAGS = [
@@ -23,6 +25,8 @@ FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
+PLAIN_HTTP = "http://report.invalid/"
+"""Answered inside the browser, which is offline."""
 expect.set_options(timeout=30_000)
 
 
@@ -37,12 +41,15 @@ def opened(browser, tmp_path):
     """Open a suite's page. It may raise no error, and ask for no other file."""
     path, pages, trouble = tmp_path / "out/report.html", [], []
 
-    def open_page(suite, fragment="", **options):
-        write_reports(suite, [("html", str(path))], None)
+    def open_page(suite, fragment="", templates=None, **options):
+        write_reports(suite, [("html", str(path))], templates)
+        options.setdefault("viewport", {"width": 1280, "height": 800})
         page = browser.new_page(offline=True, **options)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda it: it.url == path.as_uri() or trouble.append(it.url))
+        page.on(
+            "request", lambda it: it.url in (path.as_uri(), PLAIN_HTTP) or trouble.append(it.url)
+        )
         page.goto(path.as_uri() + fragment)
         pages.append(page)
         return page
@@ -85,6 +92,8 @@ def test_filter_and_search(opened, suite):
     page.keyboard.type("/FINDER known")
     expect(names(page)).to_have_text(["known bug"])
     expect(page.locator("h2")).to_contain_text("known bug")
+    page.locator("#search").fill("skipped")
+    expect(names(page)).to_have_text(["needs htop"])
     page.keyboard.type("zzz")
     expect(page.locator("#nothing")).to_be_visible()
     expect(page.locator("h2")).to_have_count(0)
@@ -121,16 +130,18 @@ def test_cells_line_up_in_true_colours(opened, failed, screenshot):
     assert max(edges) - min(edges) < 0.1
 
 
-def test_light_and_dark(opened, suite):
+def test_light_and_dark_and_the_choice_is_kept(opened, suite):
     page = opened(suite, color_scheme="dark")
     expect(page.locator("nav")).to_have_css("background-color", "rgb(23, 27, 34)")
     page.locator("#theme").click()
+    expect(page.locator("nav")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.reload()
     expect(page.locator("nav")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
 def test_text_stays_text(opened, hostile):
     page = opened(hostile)
-    expect(page.locator(".screen")).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator(".screen").first).to_contain_text("<script>alert(1)</script>")
     assert page.locator("h2").text_content() == "failed" + printable(hostile.results[0].name)
     assert page.locator("script:not(.batch)").count() == 1
 
@@ -169,3 +180,190 @@ def test_passes_lose_screens_before_failures_do(opened, failed, screenshot, monk
         expect(page.locator(".screen")).to_have_count(1)
         page.keyboard.press("Home")
         expect(page.locator(".screen")).to_have_count(screens)
+
+
+def test_the_address_keeps_the_place_through_reload_and_back(opened, suite):
+    page = opened(suite)
+    title, position = page.locator("h2"), page.locator(".position")
+    page.locator("#search").fill("finder")
+    page.get_by_role("button", name="1 flaky").click()
+    expect(title).to_contain_text("wavers")
+    page.keyboard.press("ArrowLeft")
+    page.reload()
+    expect(title).to_contain_text("wavers")
+    expect(position).to_contain_text("Step 1 of 2")
+    expect(page.locator("#search")).to_have_value("finder")
+    expect(names(page)).to_have_text(["wavers"])
+    link = "#" + page.url.partition("#")[2]
+
+    page.go_back()
+    expect(title).to_contain_text("fzf narrows the list")
+    expect(names(page)).to_have_count(3)
+    page.locator("#scenarios a", has_text="known bug").click()
+    page.go_back()
+    expect(page.locator("#scenarios a:focus")).to_contain_text("fzf narrows the list")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#scenarios a:focus")).to_contain_text("wavers")
+
+    # In the next run's page, the scenario stands elsewhere and has passed.
+    mended = [it._replace(status="passed", failures=()) for it in reversed(suite.results)]
+    page = opened(Suite(tuple(mended)), link)
+    expect(page.locator("h2")).to_have_text("passedwavers")
+    page.evaluate("location.hash = 'scenario=gone'")
+    expect(page.locator("main")).to_contain_text("no scenario “gone”")
+    assert page.url.endswith("#scenario=gone")
+
+
+def overflow(locator):
+    return locator.evaluate("box => box.scrollWidth - box.clientWidth")
+
+
+def showing(result, screen, **changes):
+    """Give a result's failure, and its last step, another screen."""
+    failure = result.failures[0]._replace(screen=screen, **changes)
+    steps = (result.steps[0], result.steps[1]._replace(screen=screen))
+    return result._replace(failures=(failure,), steps=steps)
+
+
+def test_a_large_screen_fits_is_numbered_and_can_be_enlarged(opened, failed, screenshot):
+    screen = screenshot({59: "." * 197 + "end"}, spans={}, size=(200, 60))
+    page = opened(Suite((showing(failed, screen, found="end"),)))
+    terminal, match = page.locator(".terminal"), page.locator(".area.match")
+    expect(page.locator(".current")).to_contain_text('type "ban"')
+    expect(page.locator(".actual mark")).to_be_in_viewport()
+    assert overflow(terminal) == 0
+    number = "element => getComputedStyle(element, '::before').content"
+    assert page.locator(".row").last.evaluate(number) == '"60"'
+    assert page.locator(".ruler i").last.evaluate(number) == '"200"'
+
+    page.keyboard.press("z")
+    expect(page.locator(".screen")).to_have_css("font-size", "13px")
+    expect(match).to_be_in_viewport(ratio=1)
+    scrolled = terminal.evaluate("box => box.scrollLeft")
+    page.keyboard.press("ArrowLeft")
+    page.wait_for_function(f"() => document.querySelector('.terminal').scrollLeft < {scrolled}")
+    expect(page.locator(".position")).to_contain_text("Step 2")
+    page.keyboard.press("h")
+    expect(page.locator(".position")).to_contain_text("Step 1")
+    page.keyboard.press("Escape")
+    expect(page.locator(".enlarged")).to_have_count(0)
+
+
+def test_nothing_is_cut_off_on_a_phone(opened, several, screenshot):
+    receipts = (Receipt("filesystem", "os", "sandbox", "Landlock refuses writes elsewhere " * 5),)
+    result = showing(several, screenshot({0: "x" * 80}))._replace(receipts=receipts)
+    page = opened(Suite((result,)), viewport={"width": 390, "height": 800})
+    expect(page.locator(".terminal")).to_have_count(2)
+    boxes = page.locator("html, main, .panel, .terminal").all()
+    assert {overflow(box) for box in boxes} == {0}
+
+
+def test_commands_services_terminals_regions_macros_and_virtual_time(opened, several):
+    page = opened(Suite((several,)))
+    captions = [
+        "$notes send 7exit code 2",
+        "terminalmain",
+        "serviceapirunning",
+        "terminaleditorexit code 0",
+    ]
+    expect(page.locator("figcaption")).to_have_text(captions)
+    expect(page.locator(".stream pre")).to_have_text(
+        ["sending 7", "\\e[31mrefused", "listening POST /notes 500"]
+    )
+    expect(page.locator(".screen").last).to_have_text("two litres")
+    expect(page.locator(".position")).to_contain_text("at 15 min of virtual time")
+    places = [
+        "specs/termverify.yaml:4",
+        "used at specs/termverify.yaml:7",
+        "used at specs/fzf.yaml:9",
+    ]
+    expect(page.locator(".source small")).to_have_text(places)
+    expect(page.locator(".line.broken")).to_have_attribute("data-number", "9")
+    region = page.locator(".area.region").bounding_box()
+    word = page.locator(".row span", has_text="banana").bounding_box()
+    assert (region["x"], region["y"]) == pytest.approx((word["x"], word["y"]), abs=0.1)
+    assert region["height"] == 2 * word["height"]
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("figcaption, .area")).to_have_count(0)
+
+
+def test_what_differs_is_marked_and_in_view(opened, failed):
+    wide = "." * 400
+    diff = f"--- expected\n+++ actual\n@@ -1,2 +1,2 @@\n-{wide}a😀c\n-end\n+{wide}x😀z\n+end  "
+    failures = (
+        Failure("differs", expected='"one two"', actual='"one too"', detail=diff),
+        Failure("is there", expected="absent", actual="line\n" * 99 + wide + "oops", found="oops"),
+    )
+    page = opened(Suite((failed._replace(failures=failures),)))
+    expect(page.locator(".diff mark")).to_have_text(["a", "c", "x", "z", ""])
+    assert page.locator(".diff .blank").text_content() == "  "
+    expect(page.locator(".values mark")).to_have_text(["w", "o", "oops"])
+    expect(page.locator(".diff mark").first).to_be_in_viewport()
+    expect(page.locator(".values mark").last).to_be_in_viewport()
+    background = "element => getComputedStyle(element).backgroundColor"
+    colours = {}
+    for side in ("expected", "actual"):
+        colours[side] = page.locator(f".values .{side} pre").first.evaluate(background)
+        line = page.locator(".diff > div", has_text=side)
+        expect(line).to_have_css("background-color", colours[side])
+    assert colours["expected"] != colours["actual"]
+
+
+def test_a_comparison_has_both_screens_with_the_rows_that_differ(opened, failed, screenshot):
+    other = ProgramView("the other", "compared", screen=screenshot({0: "same", 4: "theirs"}))
+    result = showing(failed, screenshot({0: "same", 4: "ours"}), programs=(other,))
+    page = opened(Suite((result,)))
+    expect(page.locator(".screen")).to_have_text(["sameours", "sametheirs"])
+    rows = page.locator(".differs").evaluate_all(
+        "all => all.map(it => it.style.getPropertyValue('--row'))"
+    )
+    assert rows == ["4", "4"]
+
+
+def test_emoji_hidden_text_links_and_the_light_theme(opened, failed, screenshot):
+    links = [Span(0, 3, Style(link="https://example.com/")), Span(4, 8, Style(link="file:///etc"))]
+    spans = {1: [Span(4, 9, Style(hidden=True))], 2: links}
+    screen = screenshot({0: "❤️x❤️ y", 1: "pin 界1234", 2: "web file"}, spans=spans)
+    page = opened(Suite((showing(failed, screen)._replace(theme="light"),)))
+    expect(page.locator(".terminal")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator(".row").nth(1)).to_have_text("pin")
+    expect(page.locator(".row a[href]")).to_have_text("web")
+    expect(page.locator(".row a:not([href])")).to_have_attribute("title", "file:///etc")
+    spills = page.locator(".row > span", has_text="❤️").evaluate_all("""all => all.map(cell => {
+        const glyph = document.createRange();
+        glyph.selectNodeContents(cell.querySelector("i") ?? cell);
+        glyph.setEnd(glyph.startContainer.firstChild, 2);
+        return glyph.getBoundingClientRect().right - cell.nextSibling.getBoundingClientRect().left;
+    })""")
+    assert len(spills) == 2
+    assert max(spills) < 1
+
+
+@pytest.mark.parametrize("on_plain_http", [False, True])
+def test_copy_copies_and_says_so(opened, failed, tmp_path, on_plain_http):
+    result = failed._replace(again=f"termverify run --tag {on_plain_http}")
+    page = opened(Suite((result,)))
+    if on_plain_http:
+        page.route(PLAIN_HTTP, lambda route: route.fulfill(path=tmp_path / "out/report.html"))
+        page.goto(PLAIN_HTTP)
+        assert not page.evaluate("isSecureContext")
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    page.locator(".again button").click()
+    expect(page.locator(".again button")).to_have_text("Copied ✓")
+    page.locator("#search").press("ControlOrMeta+v")
+    expect(page.locator("#search")).to_have_value(result.again)
+
+
+@pytest.mark.parametrize(
+    "kept", ["report.html.j2", "report.css", "report.js", "scenario.js", "screen.js"]
+)
+def test_a_copy_of_a_released_file_works_with_the_others(opened, several, passed, tmp_path, kept):
+    with zipfile.ZipFile(Path(__file__).with_name("released_templates.zip")) as released:
+        released.extract(kept, tmp_path / "mine")
+    page = opened(Suite((several, passed)), templates=str(tmp_path / "mine"))
+    expect(page.locator(".screen").first).to_contain_text("1/3")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".screen")).to_contain_text("3/3")
+    page.locator("#scenarios a").last.click()
+    expect(page.locator("h2")).to_contain_text("echo greets")

@@ -24,9 +24,14 @@ def saved(suite, path):
     return path
 
 
-def test_reports_follow_the_schema_and_read_back_equal(suite, hostile, tmp_path):
+def test_reports_follow_the_schema_and_read_back_equal(suite, hostile, several, tmp_path):
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
-    for each in (suite, hostile, Suite((), 5, True, True, 3)):
+    for each in (
+        suite,
+        hostile,
+        Suite((several._replace(theme="light", timer_ms=3),)),
+        Suite((), 5, True, True, 3),
+    ):
         path = saved(each, tmp_path / "a.json")
         jsonschema.validate(json.loads(path.read_bytes()), SCHEMA)
         assert read_suite(str(path)) == each
@@ -79,8 +84,8 @@ def places(value):
             yield from places(value[key])
 
 
-def test_a_damaged_report_is_refused_as_jsonschema_would_or_else_renders(failed, warned, tmp_path):
-    original = json.loads(render("json", Suite((failed._replace(warnings=warned.warnings),))))
+def test_a_damaged_report_is_refused_as_jsonschema_would_or_else_renders(several, warned, tmp_path):
+    original = json.loads(render("json", Suite((several._replace(warnings=warned.warnings),))))
     oracle, chance = jsonschema.Draft202012Validator(SCHEMA), random.Random(2)
     values = [None, True, -1, 0, 3, 300, 10**11, 10**30, 1.5, "", "x", [], [None], {}]
     verdicts = set()
