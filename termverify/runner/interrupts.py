@@ -1,15 +1,12 @@
 """Turns a request to end into one KeyboardInterrupt, so that cleaning up is not cut short too."""
 
 import signal
-import sys
+
+from termverify.system.host import interrupt_signals
 
 
 def interrupt_once() -> None:
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform == "win32":
-        numbers.append(signal.SIGBREAK)
-    elif signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
+    numbers = interrupt_signals()
 
     def interrupt(number: int, frame: object) -> None:
         for each in numbers:

@@ -1,14 +1,13 @@
 """The clock constraint: a wall clock that stands still until it is advanced."""
 
 import os
-import re
-import sys
 import time
 from collections.abc import Iterable
 
-from termverify.errors import InputError, RunError
+from termverify.errors import InputError
 from termverify.launch import Launch
-from termverify.sandbox.offer import Offer
+from termverify.sandbox.receipts import ReceiptDraft
+from termverify.sandbox.remedies import Restriction
 from termverify.sandbox.workspace import Workspace
 from termverify.storage import write_atomically
 from termverify.system.linux import faketime
@@ -16,23 +15,6 @@ from termverify.transcript.model import Diagnostic
 
 _ANNOUNCEMENT = "TERMVERIFY_CLOCK_INITIAL_MS"
 _LAST_MS = 253_402_300_799_999  # The end of the year 9999.
-
-
-def obstacle(folder: str) -> str | None:
-    """Say why libfaketime cannot be used for a run in `folder`, and what would help."""
-    if sys.platform != "linux":
-        return "the clock of an unmodified program can be set on Linux only"
-    if faketime.find_library() is None:
-        return (
-            "libfaketime is not installed; the package is `faketime` on Debian and Ubuntu, "
-            "and `libfaketime` elsewhere"
-        )
-    if re.search(r"[\s:$]", folder) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
-        return (
-            "libfaketime cannot be loaded from a temporary folder that is mounted noexec, or has "
-            "a blank, `:` or `$` in its path; name another in TMPDIR"
-        )
-    return None
 
 
 class Clock:
@@ -50,7 +32,7 @@ class Clock:
         elif not 0 <= self._set_to <= _LAST_MS:
             self._obstacle = "libfaketime can only be set to the years 1970 to 9999"
         else:
-            self._obstacle = obstacle(workspace.base)
+            self._obstacle = faketime.why_unusable(workspace.base)
         self.is_faked = self._obstacle is None
         self.can_advance = self.is_faked or launch.adapter == "jsonl"
         if self.is_faked:
@@ -59,17 +41,14 @@ class Clock:
     def _install(self) -> None:
         original = faketime.find_library()
         assert original is not None
-        try:
-            write_atomically(self._library, faketime.adapted_library(original))
-        except OSError as error:
-            raise RunError(f"cannot read {original}: {error.strerror}") from None
+        write_atomically(self._library, faketime.adapted_library(original))
         write_atomically(self._file, faketime.timestamp(self.now_ms))
 
-    def offer(self) -> Offer:
+    def draft(self) -> ReceiptDraft:
         variables = {_ANNOUNCEMENT: str(self._set_to or 0)}
         if self._set_to is None:
             mechanism = f"not set: programs see the host's time; {_ANNOUNCEMENT} announces 0"
-            return Offer("delivered", "announced only", mechanism, variables)
+            return ReceiptDraft("delivered", "announced only", mechanism, variables)
         instant = _iso_8601(self._set_to)
         if self.is_faked:
             variables |= faketime.variables(self._library, self._file)
@@ -77,13 +56,24 @@ class Clock:
                 "libfaketime holds the wall clock of dynamically linked programs; "
                 "the monotonic clock, timeouts and the times of files stay real"
             )
-            essential = ("FAKETIME", "FAKETIME_TIMESTAMP_FILE", "FAKETIME_FMT", "FAKETIME_NO_CACHE")
-            return Offer("delivered", instant, mechanism, variables, ("FAKETIME",), essential)
+            essential = (
+                "LD_PRELOAD",
+                "FAKETIME",
+                "FAKETIME_TIMESTAMP_FILE",
+                "FAKETIME_FMT",
+                "FAKETIME_NO_CACHE",
+            )
+            return ReceiptDraft(
+                "delivered", instant, mechanism, variables, ("FAKETIME",), essential
+            )
         if self._cooperates:
             mechanism = f"only announced, in {_ANNOUNCEMENT}: {self._obstacle}"
-            return Offer("delivered", instant, mechanism, variables)
+            return ReceiptDraft("delivered", instant, mechanism, variables)
         reason = f"{self._obstacle}; a program that reads {_ANNOUNCEMENT} can use `ready: marker`"
-        return Offer(None, instant, reason)
+        return ReceiptDraft(None, instant, reason)
+
+    def restrictions(self) -> set[Restriction]:
+        return {"clock"} if self.is_faked else set()
 
     def advance(self, delta_ms: int) -> None:
         if not self.can_advance:

@@ -5,7 +5,8 @@ import os
 
 from termverify.errors import RunError
 from termverify.launch import Launch
-from termverify.sandbox.offer import Offer
+from termverify.sandbox.receipts import ReceiptDraft
+from termverify.sandbox.remedies import Restriction
 from termverify.sandbox.workspace import Workspace
 from termverify.system.linux import kernel, landlock, seccomp
 from termverify.system.linux.libc import renounce_privileges
@@ -85,14 +86,25 @@ class Confinement:
             self._ruleset.close()
             self._ruleset = None
 
-    def filesystem(self) -> Offer:
+    def restrictions(self) -> set[Restriction]:
+        """Return what the kernel really refuses in this run."""
+        enforced: dict[Restriction, object] = {
+            "writes": self._confines_writes,
+            "signals": self._confines_signals,
+            "sockets": self._filter,
+            "ports": self._ports,
+            "privileges": self._confines_writes or self._filter or self._ports,
+        }
+        return {name for name, is_on in enforced.items() if is_on}
+
+    def filesystem(self) -> ReceiptDraft:
         wanted, workspace = self._constraints, self._workspace
         variables = {"TERMVERIFY_FS_ROOT": workspace.root}
         if wanted.filesystem == "host":
             mechanism = (
-                "not enforced: the run's folders are fresh, and any other can be written too"
+                "the run's folders are fresh, and any other can be written too"
             )
-            return Offer("delivered", "host", mechanism, variables)
+            return ReceiptDraft("delivered", "host", mechanism, variables)
         effective = ", and ".join(("sandbox", *wanted.writable))
         own = tuple(folder + os.sep for folder in workspace.folders)
         missing = [p for p in wanted.writable if not (p.startswith(own) or os.path.exists(p))]
@@ -101,13 +113,13 @@ class Confinement:
                 f"{missing[0]} is listed as `writable` but does not exist; "
                 "make it first, or list the folder that will hold it"
             )
-            return Offer(None, effective, reason)
+            return ReceiptDraft(None, effective, reason)
         if not self._confines_writes:
             mechanism = (
-                f"not enforced: only the run's folders are fresh; {self._kernel.no_landlock}"
+                f"only the run's folders are fresh; {self._kernel.no_landlock}"
             )
-            return Offer("delivered", effective, mechanism, variables)
-        return Offer("os", effective, self._landlock_terms(), variables)
+            return ReceiptDraft("delivered", effective, mechanism, variables)
+        return ReceiptDraft("os", effective, self._landlock_terms(), variables)
 
     def _landlock_terms(self) -> str:
         abi = self._kernel.landlock_abi
@@ -125,7 +137,7 @@ class Confinement:
             terms.append("signals out of the run are refused, unless to the thread that started it")
         return "; ".join(terms)
 
-    def network(self) -> Offer:
+    def network(self) -> ReceiptDraft:
         wanted = self._constraints
         peers = ",".join(wanted.peers())
         effective = f"allow {peers}" if peers else "deny" if self._denies else "allow"
@@ -136,16 +148,16 @@ class Confinement:
                 "run's processes can talk to each other over pipes and Unix sockets, but not over "
                 "localhost; the host's Unix sockets stay reachable"
             )
-            return Offer("os", effective, mechanism, variables)
+            return ReceiptDraft("os", effective, mechanism, variables)
         if self._denies:
-            mechanism = f"not enforced: {self._kernel.no_seccomp}"
+            mechanism = self._kernel.no_seccomp
         elif self._ports:
             mechanism = (
-                "hosts and UDP are not enforced; Landlock refuses TCP connections to any port but "
+                "hosts and UDP are not checked; Landlock refuses TCP connections to any port but "
                 + ", ".join(map(str, self._ports))
             )
         elif peers:
-            mechanism = "not enforced: hosts are never checked, and ports only from Linux 6.7 on"
+            mechanism = "hosts are never checked, and ports only from Linux 6.7 on"
         else:
-            mechanism = "not enforced: the host's network is open"
-        return Offer("delivered", effective, mechanism, variables)
+            mechanism = "the host's network is open"
+        return ReceiptDraft("delivered", effective, mechanism, variables)

@@ -3,12 +3,10 @@
 import contextlib
 import os
 import re
-import sys
 
 from termverify.errors import RunError
 from termverify.launch import Launch
-
-USUAL_PATHEXT = ".COM;.EXE;.BAT;.CMD"
+from termverify.system.host import program_files
 
 
 def find_program(name: str, path: str) -> str | None:
@@ -39,13 +37,7 @@ def named_programs(launch: Launch, path: str, root: str) -> list[str]:
 
 def _candidates(name: str, path: str) -> list[str]:
     folders = [""] if os.path.dirname(name) else path.split(os.pathsep)
-    endings = [""]
-    if sys.platform == "win32":
-        folders = [folder.strip('"') for folder in folders]
-        known = os.environ.get("PATHEXT", USUAL_PATHEXT).lower().split(";")
-        if os.path.splitext(name)[1].lower() not in filter(None, known):
-            endings = list(filter(None, known))
-    files = (os.path.join(folder, name + ending) for folder in folders for ending in endings)
+    files = program_files(name, folders)
     return [file if os.path.isabs(file) else os.path.abspath(file) for file in files]
 
 

@@ -1,11 +1,11 @@
-"""Offers for the simple constraints, and the receipt that an offer ends up as."""
+"""Receipts: drafts for the simple constraints, and what a draft becomes in a run's environment."""
 
-import sys
 from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
 
-from termverify.launch import ConstraintName, Launch
-from termverify.sandbox import locales, zones
-from termverify.sandbox.offer import Offer
+from termverify.launch import ConstraintName, Launch, Tier
+from termverify.system import host, locales, zones
 from termverify.transcript.model import Receipt
 
 _LOCALE_RIVALS = (
@@ -20,80 +20,103 @@ _LOCALE_RIVALS = (
 )
 
 
-def seed_offer(seed: int) -> Offer:
+class ReceiptDraft(NamedTuple):
+    """How a constraint is applied, before the scenario's `env` and `unset_env` are considered."""
+
+    tier: Tier | None
+    effective: str
+    mechanism: str
+    variables: Mapping[str, str] = MappingProxyType({})
+    """What the program's environment has to hold."""
+    rivals: tuple[str, ...] = ()
+    """Other variables that would take precedence over those."""
+    essential: tuple[str, ...] = ()
+    """Variables that the scenario cannot change without contradicting its own constraint."""
+
+
+def seed_draft(seed: int) -> ReceiptDraft:
     variables = {"TERMVERIFY_SEED": str(seed), "PYTHONHASHSEED": str(seed % 2**32)}
     mechanism = "TERMVERIFY_SEED, and its low 32 bits as PYTHONHASHSEED"
-    return Offer("delivered", str(seed), mechanism, variables)
+    return ReceiptDraft("delivered", str(seed), mechanism, variables)
 
 
-def locale_offer(name: str) -> Offer:
+def locale_draft(name: str) -> ReceiptDraft:
     if problem := locales.locale_problem(name):
-        return Offer(None, name, problem)
+        return ReceiptDraft(None, name, problem)
     variables = locales.locale_variables(name)
     if variables is None:
-        return Offer(None, name, locales.how_to_install(name))
-    mechanism = f"LANG={variables['LANG']}, and TERMVERIFY_LOCALE"
-    if sys.platform == "win32":
-        mechanism += "; most Windows programs read neither"
+        return ReceiptDraft(None, name, locales.how_to_install(name))
+    mechanism = f"LANG={variables['LANG']}, and TERMVERIFY_LOCALE{host.REGIONAL_CAVEAT}"
     variables["TERMVERIFY_LOCALE"] = tag = locales.language_tag(name)
     essential = () if tag == "C" else ("LANG", "LC_ALL")
-    return Offer("delivered", tag, mechanism, variables, _LOCALE_RIVALS, essential)
+    return ReceiptDraft("delivered", tag, mechanism, variables, _LOCALE_RIVALS, essential)
 
 
-def timezone_offer(name: str) -> Offer:
+def timezone_draft(name: str) -> ReceiptDraft:
     if problem := zones.zone_problem(name):
-        return Offer(None, name, problem)
+        return ReceiptDraft(None, name, problem)
     variables = zones.zone_variables(name) | {"TERMVERIFY_TIMEZONE": name}
     mechanism = "TZ and TERMVERIFY_TIMEZONE"
     if "TZDIR" in variables:
         mechanism += ", with the zone file of the tzdata package"
-    if sys.platform == "win32":
-        mechanism += "; most Windows programs understand neither"
-    return Offer("delivered", name, mechanism, variables, ("TZDIR",), ("TZ",) * (name != "UTC"))
+    mechanism += host.REGIONAL_CAVEAT
+    return ReceiptDraft(
+        "delivered", name, mechanism, variables, ("TZDIR",), ("TZ",) * (name != "UTC")
+    )
 
 
-def terminal_offer(launch: Launch) -> Offer:
+def terminal_draft(launch: Launch) -> ReceiptDraft:
     size = f"{launch.constraints.columns}x{launch.constraints.rows}"
     if launch.adapter == "jsonl":
-        return Offer("delivered", size, "the configuration in session.hello")
-    device = "pseudoconsole" if sys.platform == "win32" else "pseudo-terminal"
-    return Offer("os", size, f"the window size of the run's {device}", rivals=("COLUMNS", "LINES"))
+        return ReceiptDraft("delivered", size, "the configuration in session.hello")
+    mechanism = f"the window size of the run's {host.TERMINAL_DEVICE}"
+    return ReceiptDraft("os", size, mechanism, rivals=("COLUMNS", "LINES"))
 
 
-def settle(name: ConstraintName, offer: Offer, own: Mapping[str, str], root: str) -> Receipt:
-    """Return the receipt that is true once the scenario's `own` variables lie over the offer's."""
-    if offer.tier is None:
-        return Receipt(name, None, offer.effective, offer.mechanism)
-    overrides = {
-        variable: own[variable]
-        for variable in (*offer.variables, *offer.rivals)
-        if variable in own and not _agrees(variable, own[variable], offer)
-    }
-    effective, mechanism = offer.effective, offer.mechanism
-    if overrides:
-        told = ", ".join(f"{variable}={value}" for variable, value in overrides.items())
-        if any(variable in offer.essential for variable in overrides):
+def finish(
+    name: ConstraintName, draft: ReceiptDraft, environment: Mapping[str, str], root: str
+) -> Receipt:
+    """Return the receipt that is true of a run with this environment."""
+    if draft.tier is None:
+        return Receipt(name, None, draft.effective, draft.mechanism)
+    changed = [
+        variable
+        for variable in dict.fromkeys((*draft.variables, *draft.rivals))
+        if not _agrees(variable, environment.get(variable), draft)
+    ]
+    effective, mechanism = draft.effective, draft.mechanism
+    if changed:
+        told = ", ".join(
+            f"{each}={environment[each]}" if each in environment else f"unset {each}"
+            for each in changed
+        )
+        if any(variable in draft.essential for variable in changed):
             reason = (
-                f"`constraints: {name}` asks for {effective}, but the scenario's `env` or "
-                f"`pass_env` sets {told}; keep one of the two"
+                f"`constraints: {name}` asks for {effective}, but the scenario's `env`, "
+                f"`pass_env` or `unset_env` has {told}; keep one of the two"
             )
             return Receipt(name, None, effective, reason)
         mechanism += f"; the scenario's own {told} takes precedence"
-        if offer.tier == "delivered":
+        if draft.tier == "delivered":
             effective += f", overridden by {told}"
-    if offer.tier != "delivered":
-        return Receipt(name, offer.tier, effective, mechanism)
+    if draft.tier != "delivered":
+        return Receipt(name, draft.tier, effective, mechanism)
     delivery: dict[str, object] = {"channel": "hello-config"}
-    if offer.variables:
-        delivery = {"channel": "spawn-env", "env": {**offer.variables, **overrides}}
+    if draft.variables:
+        given = (each for each in (*draft.variables, *changed) if each in environment)
+        delivery = {"channel": "spawn-env", "env": {each: environment[each] for each in given}}
     if name == "filesystem":
         delivery["cwd"] = root
     return Receipt(name, "delivered", effective, mechanism, delivery)
 
 
-def _agrees(variable: str, value: str, offer: Offer) -> bool:
+def _agrees(variable: str, value: str | None, draft: ReceiptDraft) -> bool:
+    if value is None:
+        return variable not in draft.variables
     if variable == "LANG" or variable.startswith("LC_"):
         # The C library takes `de_DE.utf8` and `de_DE.UTF-8` for the same.
-        ours = offer.variables.get(variable, offer.variables["LANG"])
+        ours = draft.variables.get(variable, draft.variables["LANG"])
         return value.lower().replace("-", "") == ours.lower().replace("-", "")
-    return value == offer.variables.get(variable)
+    if variable == "LD_PRELOAD":
+        return draft.variables[variable] in value.split(":")
+    return value == draft.variables.get(variable)

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import stat
-import sys
 
 # Deeper folders are moved to the top first, so that no path outgrows the system's limit.
-_LONGEST_DESCENT = 100 if sys.platform == "win32" else 400
+_LONGEST_DESCENT = 100
 _PASSES = 5
 
 
@@ -77,6 +76,10 @@ def _is_folder(status: os.stat_result) -> bool:
 
 def _unlink(path: str) -> None:
     with contextlib.suppress(OSError):
-        if sys.platform == "win32" and not os.path.islink(path):
-            os.chmod(path, stat.S_IWRITE)
-        os.unlink(path)
+        try:
+            os.unlink(path)
+        except PermissionError:
+            # Windows does not remove a file that is marked read-only.
+            if not os.path.islink(path):
+                os.chmod(path, os.stat(path).st_mode | stat.S_IWRITE)
+                os.unlink(path)

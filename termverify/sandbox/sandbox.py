@@ -1,22 +1,15 @@
-"""The seven constraints, applied to a subject that is a process."""
+"""The surroundings of one run: its environment, its seven constraints and its processes."""
 
 import os
 from collections.abc import Iterable
 
 from termverify.errors import RunError
 from termverify.launch import CONSTRAINT_ORDER, Command, Launch
-from termverify.sandbox import receipts
+from termverify.sandbox import environment, receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
-from termverify.sandbox.environment import (
-    base_variables,
-    command_variables,
-    scenario_variables,
-    search_path,
-    unpassable,
-)
 from termverify.sandbox.programs import named_programs, require_program
-from termverify.sandbox.setup_lines import SetupError, finish_line, tail
+from termverify.sandbox.setup_lines import SetupError, SetupLine
 from termverify.sandbox.workspace import Workspace
 from termverify.system import host
 from termverify.system.process import Invocation, Process, Streams, ToFile
@@ -26,36 +19,39 @@ SHORTEST_SETUP_TIMEOUT = 60.0
 
 
 class Sandbox:
-    """The surroundings of one run. The order is: negotiate, run_setup, any starts, close."""
+    """The order of calls is: negotiate, run_setup, any number of starts, close."""
 
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._launch = launch
         self._workspace = workspace
-        own = scenario_variables(launch)
+        self._setup: list[SetupLine] = []
+        own, self._unset = (
+            environment.scenario_variables(launch),
+            environment.unset_variables(launch),
+        )
+        self.virtual_clock = None
+        self.processes = host.new_process_tree()
         self._clock = Clock(launch, workspace)
         self._confinement = Confinement(launch, workspace)
-        offers = (
-            receipts.seed_offer(launch.constraints.seed),
-            self._clock.offer(),
-            receipts.locale_offer(launch.constraints.locale),
-            receipts.timezone_offer(launch.constraints.timezone),
-            receipts.terminal_offer(launch),
+        self.processes.hooks.append(self._confinement)
+        drafts = (
+            receipts.seed_draft(launch.constraints.seed),
+            self._clock.draft(),
+            receipts.locale_draft(launch.constraints.locale),
+            receipts.timezone_draft(launch.constraints.timezone),
+            receipts.terminal_draft(launch),
             self._confinement.filesystem(),
             self._confinement.network(),
         )
-        self.environment = base_variables(workspace)
-        for offer in offers:
-            self.environment.update(offer.variables)
-        # A library that the scenario preloads joins the clock's, and does not displace it.
-        preloaded = own.pop("LD_PRELOAD", "") if "LD_PRELOAD" in self.environment else ""
-        if preloaded:
-            self.environment["LD_PRELOAD"] = f"{preloaded}:{self.environment['LD_PRELOAD']}"
-        self.environment.update(own)
-        self.processes = host.new_process_tree()
-        self.processes.hooks.append(self._confinement)
+        ours = environment.base_variables(workspace)
+        for draft in drafts:
+            ours.update(draft.variables)
+        self.environment = environment.overlaid(ours, own)
+        for name in self._unset:
+            self.environment.pop(name, None)
         self._receipts = tuple(
-            receipts.settle(name, offer, own, workspace.root)
-            for name, offer in zip(CONSTRAINT_ORDER, offers, strict=True)
+            receipts.finish(name, draft, self.environment, workspace.root)
+            for name, draft in zip(CONSTRAINT_ORDER, drafts, strict=True)
         )
 
     def negotiate(self) -> tuple[Receipt, ...]:
@@ -67,27 +63,30 @@ class Sandbox:
 
     def start(self, command: Command, streams: Streams) -> Process:
         """Start a program under the constraints, or raise RunError."""
-        environment = self.environment | command_variables(command)
-        folder = self._workspace.root
-        words = command.words if command.shell is None else (host.shell(environment),)
+        cwd = command.cwd or self._launch.cwd
+        folder = os.path.normpath(self._workspace.resolve(cwd))
+        variables = environment.overlaid(self.environment, environment.checked(dict(command.env)))
+        for name, value in host.folder_variables(folder).items():
+            if name not in self._unset:
+                variables.setdefault(name, value)
+        words = command.words if command.shell is None else (host.shell(variables),)
         if not words or not words[0]:
             raise RunError("cannot start the program: the command is empty")
-        if flaw := unpassable("".join(words) + (command.shell or "")):
+        if flaw := environment.unpassable("".join(words) + (command.shell or "")):
             raise RunError(f"cannot start the program: its command holds {flaw}")
-        program = require_program(words[0], search_path(environment["PATH"], folder), self._launch)
+        if not os.path.isdir(folder):
+            missing = f"there is no folder {cwd}, its `cwd`" if cwd else "the root has been removed"
+            raise RunError(f"cannot start {words[0]}: {missing}")
+        name = self._workspace.resolve(words[0]) if words[0].startswith("~/") else words[0]
+        program = require_program(name, environment.search_path(variables, folder), self._launch)
         stdin = None if command.stdin is None else command.stdin.encode("utf-8", "surrogateescape")
-        invocation = Invocation((program, *words[1:]), command.shell, environment, folder, stdin)
+        invocation = Invocation((program, *words[1:]), command.shell, variables, folder, stdin)
         return self.processes.start(invocation, streams)
-
-    def _path(self) -> str:
-        return search_path(self.environment["PATH"], self._workspace.root)
 
     def run_setup(self) -> None:
         """Run the `setup` lines in the root, or raise SetupError at the first that fails."""
         if not self._launch.setup:
             return
-        from termverify.sandbox.remedies import hints
-
         logs = os.path.join(self._workspace.base, "setup")
         try:
             os.makedirs(logs, exist_ok=True)
@@ -96,14 +95,35 @@ class Sandbox:
         except OSError as error:
             raise RunError(f"cannot run `setup`: {error.strerror}") from None
         timeout = max(self._launch.timeout, SHORTEST_SETUP_TIMEOUT)
-        for index, line in enumerate(self._launch.setup):
-            log = os.path.join(logs, f"{index + 1}.log")
-            process = self.start(Command(shell=line), ToFile(log))
-            if failure := finish_line(self.processes, process, log, timeout):
-                printed = tail(log)
-                advice = hints(self._launch.constraints, self._receipts, printed)
-                parts = (f"the setup line `{line.strip()}` {failure}", printed, *advice)
-                raise SetupError("\n".join(filter(None, parts)), index)
+        for index, text in enumerate(self._launch.setup):
+            line = SetupLine(text, os.path.join(logs, f"{index + 1}.log"))
+            process = self.start(Command(shell=text, cwd="."), ToFile(line.log))
+            if failure := line.finish(self.processes, process, timeout):
+                printed = line.tail()
+                parts = (f"the setup line `{text.strip()}` {failure}", printed, self.setup_output())
+                raise SetupError("\n".join(filter(None, (*parts, *self.hints(printed)))), index)
+            self._setup.append(line)
+
+    def setup_output(self) -> str:
+        """Return the end of what was printed by each `setup` line that left a process running."""
+        tails = ((line.text.strip(), line.tail()) for line in self._setup if line.went_on())
+        return "\n".join(f"`{text}` printed:\n{tail}" for text, tail in tails if tail)
+
+    def hints(self, printed: str) -> tuple[str, ...]:
+        """Name the keys that would help, if the sandbox may have caused the errors in `printed`."""
+        from termverify.sandbox import remedies
+
+        restrictions = self._confinement.restrictions() | self._clock.restrictions()
+        return (
+            *remedies.restriction_hints(restrictions, self._launch.constraints, printed),
+            *remedies.toolchain_hints(self.environment, printed),
+        )
+
+    def listens(self, port: int) -> bool:
+        """Whether the run's processes would find a listener on a TCP port of their machine."""
+        from termverify.sandbox.ports import is_listened_on
+
+        return is_listened_on(port, self.processes.pids())
 
     @property
     def clock_ms(self) -> int:
@@ -117,12 +137,17 @@ class Sandbox:
         """Move the clock, or raise InputError."""
         self._clock.advance(delta_ms)
 
-    def diagnostics(self, pids: Iterable[int]) -> tuple[Diagnostic, ...]:
-        """Return warnings about the program that has started, given its tree's live processes."""
+    def diagnostics(
+        self, pids: Iterable[int], command: Command | None = None
+    ) -> tuple[Diagnostic, ...]:
+        """Return warnings about a command that has started, given the run's live processes."""
         if not self._clock.is_faked:
             return ()
+        launch, root = self._launch, self._workspace.root
+        if command is not None:
+            launch = launch._replace(command=command.words, shell=command.shell)
         # A program that has already exited can only be judged by its file.
-        named = named_programs(self._launch, self._path(), self._workspace.root)
+        named = named_programs(launch, environment.search_path(self.environment, root), root)
         return self._clock.diagnostics(named, pids)
 
     def close(self) -> None:

@@ -1,44 +1,38 @@
 """The fresh folders of one run."""
 
+import codecs
+import errno
 import os
 import stat
+from collections.abc import Iterable
 
 from termverify.errors import RunError
 from termverify.launch import Launch
+from termverify.sandbox import globbing
 from termverify.sandbox.copying import copy_in, copy_out, write_file
 from termverify.sandbox.removal import remove_tree
-from termverify.storage import decode_text
+from termverify.system.host import permission_bits, temporary_parent
 from termverify.transcript.observation import Excerpt, FileState
 
+__all__ = ["Workspace", "temporary_parent"]
+
 MOST_READ_BYTES = 16 * 2**20
+# Each folder's name beside the home, and where in a home it would lie if its variable were unset.
 _XDG_FOLDERS = {
-    "XDG_CONFIG_HOME": "config",
-    "XDG_CACHE_HOME": "cache",
-    "XDG_DATA_HOME": "data",
-    "XDG_STATE_HOME": "state",
-    "XDG_RUNTIME_DIR": "run",
+    "XDG_CONFIG_HOME": ("config", ".config"),
+    "XDG_CACHE_HOME": ("cache", ".cache"),
+    "XDG_DATA_HOME": ("data", ".local/share"),
+    "XDG_STATE_HOME": ("state", ".local/state"),
+    "XDG_RUNTIME_DIR": ("run", None),
 }
 
 
-def temporary_parent() -> str:
-    """Return the system's temporary folder."""
-    named = os.environ.get("TMPDIR") or os.environ.get("TEMP") or os.environ.get("TMP")
-    if (named or "").startswith("/var/folders/"):
-        # Below macOS's default, a path would wrap on the screen and be too long for a socket.
-        named = None
-    usual = named or ("/tmp" if os.name == "posix" else "")
-    if os.path.isdir(usual) and os.access(usual, os.W_OK | os.X_OK):
-        return os.path.abspath(usual)
-    import tempfile
-
-    try:
-        return tempfile.gettempdir()
-    except OSError:
-        raise RunError("no temporary folder can be written; name one in TMPDIR") from None
-
-
 class Workspace:
-    """`base` holds the folders that the program may write to, and the runner's own files."""
+    """`base` holds the folders that the program may write to, and the runner's own files.
+
+    The home starts empty, so the XDG folders lie beside it. To a scenario they are still
+    `~/.config` and so on, whether a program goes by the variable or by the home.
+    """
 
     def __init__(self, parent: str) -> None:
         # The length is fixed so that a screen which shows the path wraps alike in every run.
@@ -46,7 +40,7 @@ class Workspace:
         self.root = os.path.join(self.base, "root")
         self.home = os.path.join(self.base, "home")
         self.tmp = os.path.join(self.base, "tmp")
-        self.xdg = {name: os.path.join(self.base, leaf) for name, leaf in _XDG_FOLDERS.items()}
+        self.xdg = {name: os.path.join(self.base, leaf) for name, (leaf, _) in _XDG_FOLDERS.items()}
         self.folders = (self.root, self.home, self.tmp, *self.xdg.values())
         try:
             os.mkdir(self.base, 0o700)
@@ -62,8 +56,14 @@ class Workspace:
                 "TMPDIR chooses another place"
             ) from None
 
+    def resolve(self, path: str) -> str:
+        """Return where a scenario's path leads: into the home after `~/`, or else from the root."""
+        if path == "~" or path.startswith("~/"):
+            return os.path.join(self.home, path[2:].lstrip("/"))
+        return os.path.join(self.root, path)
+
     def populate(self, launch: Launch) -> None:
-        """Apply `copy`, then `files`."""
+        """Apply `copy`, then `files`. Call it before the environment is made."""
         for source in launch.copy:
             try:
                 copy_in(source, self.root)
@@ -71,58 +71,163 @@ class Workspace:
                 raise RunError(
                     f"cannot copy {error.filename or source}: {error.strerror}"
                 ) from None
-        for relative, text in launch.files:
+        modes = dict(launch.modes)
+        for path, text in launch.files:
             try:
-                self._write(relative, text)
+                self._write(path, text, modes.get(path))
             except (OSError, ValueError, RecursionError) as error:
                 reason = getattr(error, "strerror", error)
-                raise RunError(f"cannot write {relative!r} of `files`: {reason}") from None
+                raise RunError(f"cannot write {path!r} of `files`: {reason}") from None
+        if launch.files and os.listdir(self.home):
+            for name, (_, usual) in _XDG_FOLDERS.items():
+                if usual and os.path.isdir(folder := os.path.join(self.home, *usual.split("/"))):
+                    self.xdg[name] = folder
 
-    def _write(self, relative: str, text: str) -> None:
-        folder, name = os.path.split(os.path.join(self.root, relative))
+    def _write(self, path: str, text: str, mode: int | None) -> None:
+        folder, name = os.path.split(self.resolve(path))
         folder = os.path.realpath(folder)
-        if not (folder + os.sep).startswith(self.root + os.sep):
-            raise RunError(f"cannot write {relative!r} of `files`: it leads out of the root")
+        if not (folder + os.sep).startswith((self.root + os.sep, self.home + os.sep)):
+            raise RunError(
+                f"cannot write {path!r} of `files`: it leads out of the root and the home"
+            )
         os.makedirs(folder, exist_ok=True)
         if name:
             write_file(os.path.join(folder, name), text.encode(), text.startswith("#!"))
+        if mode is not None:
+            os.chmod(os.path.join(folder, name), mode)
 
-    def read(self, relative_path: str) -> FileState:
+    def read(self, path: str) -> FileState:
         """Return what a `files` check sees. Links are followed, as the program would."""
-        path = os.path.join(self.root, relative_path)
         try:
-            os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError, ValueError):
-            return FileState(exists=False)
+            if place := self.locate(path):
+                return _state(place)
+            if not globbing.is_pattern(self._split(path)[1]):
+                return FileState(exists=False)
+            found = self.find(path)
         except OSError:
             # Something hides it, so `exists: false` would be a guess.
             return FileState(exists=True)
-        return FileState(exists=True, content=_content(path))
+        state = _state(*found.values()) if len(found) == 1 else FileState(exists=bool(found))
+        return state._replace(matches=tuple(found))
+
+    def locate(self, path: str) -> str | None:
+        """Return the host's path of the file of that very name, if any. Raises OSError."""
+        places = [self.resolve(path)]
+        start, rest = self._split(path)
+        for usual, folder in self._beside_home().items() if start == "~/" else ():
+            if (rest + "/").startswith(usual + "/"):
+                places.append(folder + rest[len(usual) :])
+        for place in places:
+            try:
+                os.lstat(place)
+            except OSError as error:
+                # EINVAL is Windows' answer to a name with `*` in it.
+                if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EINVAL):
+                    raise
+            except ValueError:
+                pass
+            else:
+                return place
+        return None
+
+    def find(self, pattern: str) -> dict[str, str]:
+        """Return the matches, as a scenario would name them, with their paths. Raises OSError."""
+        start, rest = self._split(pattern)
+        parts = [part for part in rest.split("/") if part not in ("", ".")]
+        if parts[-1:] == ["**"]:
+            parts.append("*")
+        folders = {"": os.path.normpath(self.resolve(start))}
+        folders |= self._beside_home() if start == "~/" else {}
+        found: dict[str, str] = {}
+        for usual, folder in folders.items():
+            known_as = usual.split("/") if usual else []
+            for path in globbing.matches(parts, folder, known_as):
+                below = path[len(folder) :].strip(os.sep).split(os.sep)
+                if not rest.endswith("/") or os.path.isdir(path):
+                    found.setdefault(start + "/".join([*known_as, *below]), path)
+        return dict(sorted(found.items()))
+
+    def _split(self, path: str) -> tuple[str, str]:
+        """Return where a path starts (`~/`, nothing for the root, or a drive), and the rest."""
+        whole = self.resolve(path).replace(os.sep, "/")
+        for start, folder in (("", self.root), ("~/", self.home)):
+            if (whole + "/").startswith(folder.replace(os.sep, "/") + "/"):
+                return start, whole[len(folder) + 1 :].removeprefix("./")
+        drive, rest = os.path.splitdrive(whole)
+        return drive + "/", rest.lstrip("/")
+
+    def _beside_home(self) -> dict[str, str]:
+        """Return the XDG folders there that hold something, by their usual places in a home."""
+        folders = {usual: os.path.join(self.base, leaf) for leaf, usual in _XDG_FOLDERS.values()}
+        return {
+            usual: folder
+            for usual, folder in folders.items()
+            if usual and os.path.isdir(folder) and os.listdir(folder)
+        }
+
+    def collect(self, patterns: Iterable[str]) -> dict[str, str]:
+        """Return the plain files that any of `patterns` match, as `find` does."""
+        try:
+            found = {name: path for each in patterns for name, path in self.find(each).items()}
+        except OSError as error:
+            raise RunError(f"cannot collect from {error.filename}: {error.strerror}") from None
+        return {name: path for name, path in found.items() if os.path.isfile(path)}
 
     def save(self, destination: str) -> None:
         """Copy the root, for a person to look at after a failure."""
+        _save(self.root, destination)
+
+    def save_home(self, destination: str) -> bool:
+        """Copy the home, with the XDG folders in their usual places. False if all are empty."""
         try:
-            copy_out(self.root, destination)
-        except OSError as error:
-            raise RunError(f"cannot write {destination}: {error.strerror}") from None
+            folders = {"": self.home} if os.listdir(self.home) else {}
+            folders |= self._beside_home()
+        except OSError:
+            folders = {"": self.home}
+        for usual, folder in folders.items():
+            _save(folder, os.path.join(destination, usual))
+        return bool(folders)
 
     def remove(self) -> None:
         remove_tree(self.base)
 
 
-def _content(path: str) -> Excerpt | None:
+def _save(folder: str, destination: str) -> None:
     try:
+        copy_out(folder, destination)
+    except OSError as error:
+        raise RunError(f"cannot write {destination}: {error.strerror}") from None
+
+
+def _state(path: str) -> FileState:
+    mode = None
+    try:
+        status = os.stat(path)
+        mode = permission_bits(status)
         # Merely opening a pipe would wake its writer. The second look closes the gap.
-        if not os.path.isfile(path):
-            return None
+        if not stat.S_ISREG(status.st_mode):
+            return FileState(exists=True, mode=mode)
         with open(path, "rb", opener=_open_without_waiting) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
-                return None
+                return FileState(exists=True)
             data = file.read(min(status.st_size, MOST_READ_BYTES))
     except OSError:
-        return None
-    return Excerpt(decode_text(data, "replace"), cut=status.st_size > MOST_READ_BYTES)
+        return FileState(exists=True, mode=mode)
+    content = Excerpt(_decode(data), cut=status.st_size > MOST_READ_BYTES)
+    if content.cut or content.text.encode() == data:
+        return FileState(True, content, mode)
+    import hashlib
+
+    return FileState(True, content, mode, hashlib.sha256(data).hexdigest())
+
+
+def _decode(data: bytes) -> str:
+    """A program's file is UTF-8, unless it begins with a byte order mark."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
 
 
 def _open_without_waiting(path: str, flags: int) -> int:

@@ -1,18 +1,47 @@
 """The one place that chooses a system's code, and the small facts that differ between systems."""
 
+import contextlib
+import io
 import os
+import re
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from termverify.system.process import ProcessTree
+from termverify.errors import RunError
 
+if TYPE_CHECKING:
+    from termverify.system.process import ProcessTree
+
+NAME = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
+"""As `only_on` spells it."""
 LINUX = sys.platform == "linux"
 WINDOWS = sys.platform == "win32"
 NO_SIGNALS = "Windows has no signals; use `press: Ctrl+C` or `stop: true`"
+TERMINAL_DEVICE = "pseudoconsole" if WINDOWS else "pseudo-terminal"
+REGIONAL_CAVEAT = "; most Windows programs heed neither" if WINDOWS else ""
+"""What a receipt adds to the two variables that carry a locale, or a time zone."""
+_USUAL_PATHEXT = ".COM;.EXE;.BAT;.CMD"
+# Without these, Windows programs fail to load libraries, find a shell or open a socket.
+_WINDOWS_NEEDS = (
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "OS",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+    "PROGRAMW6432",
+    "PROCESSOR_ARCHITECTURE",
+    "NUMBER_OF_PROCESSORS",
+)
 
 
-def new_process_tree() -> ProcessTree:
+def new_process_tree() -> "ProcessTree":
     if sys.platform == "win32":
         from termverify.system.windows.tree import WindowsTree
 
@@ -38,3 +67,101 @@ def usable_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def temporary_parent() -> str:
+    """Return the system's temporary folder."""
+    named = os.environ.get("TMPDIR") or os.environ.get("TEMP") or os.environ.get("TMP")
+    if (named or "").startswith("/var/folders/"):
+        # Below macOS's default, a path would wrap on the screen and be too long for a socket.
+        named = None
+    usual = named or ("/tmp" if os.name == "posix" else "")
+    if os.path.isdir(usual) and os.access(usual, os.W_OK | os.X_OK):
+        return os.path.abspath(usual)
+    import tempfile
+
+    try:
+        return tempfile.gettempdir()
+    except OSError:
+        raise RunError("no temporary folder can be written; name one in TMPDIR") from None
+
+
+def warm_up() -> None:
+    """Load and find out now what every run will need."""
+    from termverify.system.linux import kernel
+
+    with contextlib.suppress(RunError):
+        kernel.abilities()
+    if LINUX:
+        import_module("termverify.system.linux.spawn")
+
+
+def interrupt_signals() -> list[int]:
+    """Return the signals with which a user or a CI system asks the runner to end."""
+    if sys.platform == "win32":
+        return [signal.SIGINT, signal.SIGTERM, signal.SIGBREAK]
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+
+
+def program_files(name: str, folders: Iterable[str]) -> list[str]:
+    """Return the files that a program's name can stand for, in the order of the search."""
+    endings = [""]
+    if WINDOWS:
+        known = list(filter(None, os.environ.get("PATHEXT", _USUAL_PATHEXT).lower().split(";")))
+        endings = [""] if os.path.splitext(name)[1].lower() in known else known
+        folders = [folder.strip('"') for folder in folders]
+    return [os.path.join(folder, name + ending) for folder in folders for ending in endings]
+
+
+def variable_name(name: str) -> str:
+    """Return one spelling for all those that name the same environment variable."""
+    return name.upper() if WINDOWS else name
+
+
+def system_variables(home: str, tmp: str, xdg: Mapping[str, str]) -> dict[str, str]:
+    """Return what this system's programs need to run, and to find a run's own folders."""
+    if not WINDOWS:
+        # tmux and zsh ignore TMPDIR. In /tmp, tmux would also find the user's own server.
+        return {"TMUX_TMPDIR": tmp, "TMPPREFIX": os.path.join(tmp, "zsh")}
+    drive, path = os.path.splitdrive(home)
+    return {
+        "PATHEXT": _USUAL_PATHEXT,
+        **{name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ},
+        "TEMP": tmp,
+        "TMP": tmp,
+        "USERPROFILE": home,
+        "HOMEDRIVE": drive,
+        "HOMEPATH": path,
+        "APPDATA": xdg["XDG_CONFIG_HOME"],
+        "LOCALAPPDATA": xdg["XDG_DATA_HOME"],
+    }
+
+
+def folder_variables(folder: str) -> dict[str, str]:
+    """Shells always set PWD, and some programs take its word over the kernel's."""
+    return {} if WINDOWS else {"PWD": folder}
+
+
+def permission_bits(status: os.stat_result) -> int | None:
+    """Return None on Windows, where Python makes them up."""
+    return None if WINDOWS else status.st_mode & 0o7777
+
+
+def shell_word(text: str) -> str:
+    """Quote text so that the user's shell passes it on unchanged."""
+    if re.fullmatch(r"[\w./:+=@\\-]+" if WINDOWS else r"[\w./:+=@-]+", text):
+        return text
+    if not re.search(r'["$`%]' if WINDOWS else r'["$`\\!]', text):
+        return f'"{text}"'
+    return "'" + text.replace("'", "''" if WINDOWS else "'\\''") + "'"
+
+
+def use_utf8_streams() -> None:
+    """Have our own output never fail on a character."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+            # Redirected, it would get the ANSI code page, which has no room for most screens.
+            if WINDOWS and "PYTHONIOENCODING" not in os.environ:
+                stream.reconfigure(encoding="utf-8", errors="replace")

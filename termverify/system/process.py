@@ -71,6 +71,9 @@ class Pty(Protocol):
     def line_mode(self) -> LineMode | None:
         """Return None where the system does not tell."""
 
+    def has_unread_input(self) -> bool:
+        """Whether input is known to be waiting. A cooked terminal shows only whole lines."""
+
 
 class OutputPipe(Protocol):
     def read(self) -> bytes:

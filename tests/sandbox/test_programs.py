@@ -27,7 +27,7 @@ def test_the_first_executable_file_on_the_path_wins(tmp_path):
 
 def test_windows_tries_the_endings_of_pathext(tmp_path, monkeypatch):
     wanted, _ = script(tmp_path / "tool.cmd"), script(tmp_path / "tool")
-    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr("termverify.system.host.WINDOWS", True)
     monkeypatch.setenv("PATHEXT", ".EXE;.CMD")
     assert find_program("tool", f'"{tmp_path}"') == wanted
     assert find_program("tool.cmd", str(tmp_path)) == wanted

@@ -9,7 +9,7 @@ from support import linux_only, needs, posix_only
 
 from termverify.errors import RunError
 from termverify.launch import CONSTRAINT_ORDER
-from termverify.sandbox import locales, zones
+from termverify.system import host, locales, zones
 from termverify.system.linux import kernel
 
 pytestmark = posix_only
@@ -149,6 +149,7 @@ def test_an_installed_locale_applies_and_the_program_can_choose_another(box, tmp
 def pretend_to_be(platform, monkeypatch):
     monkeypatch.setitem(sys.modules, "termverify.system.windows.tree", Mock())
     monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setattr(host, "WINDOWS", platform == "win32")
     monkeypatch.setattr(kernel, "abilities", kernel.abilities.__wrapped__)
 
 
@@ -158,7 +159,7 @@ def test_other_platforms_claim_no_enforcement(box, monkeypatch, platform):
     made = box()
     for name in ("filesystem", "network"):
         assert made.receipts[name].tier == "delivered"
-        assert made.receipts[name].mechanism.startswith("not enforced")
+        assert made.receipts[name].mechanism.endswith("only Linux can enforce this")
     assert box(clock_ms=0).receipts["clock"].tier is None
 
 

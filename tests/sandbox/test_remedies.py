@@ -3,12 +3,12 @@ import socket
 import pytest
 from support import linux_only, needs
 
-from termverify.sandbox.remedies import hints, shortfall
+from termverify.sandbox.remedies import shortfall
 from termverify.transcript.model import Receipt
 
 
 def hints_after(made, line):
-    return " ".join(hints(made.launch.constraints, made.sandbox.negotiate(), made.shell(line)))
+    return " ".join(made.sandbox.hints(made.shell(line)))
 
 
 @linux_only

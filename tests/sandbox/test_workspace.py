@@ -1,9 +1,11 @@
+import hashlib
 import os
 import stat
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from support import posix_only, write
@@ -105,10 +107,92 @@ def test_what_cannot_be_copied_or_written_is_named(tmp_path, workspace):
             workspace.populate(launch)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
-def test_a_file_reads_like_a_clean_one(workspace, root, encoding):
-    (root / "file").write_bytes("one\r\ntwö\r\n".encode(encoding))
-    assert workspace.read("file") == FileState(True, Excerpt("one\ntwö\n"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_a_file_is_decoded_by_its_mark_and_keeps_its_line_ends(workspace, root, encoding):
+    (root / "file").write_bytes(data := "one\r\ntwö\r".encode(encoding))
+    state = workspace.read("file")
+    assert state.content == Excerpt("one\r\ntwö\r")
+    assert state.digest == ("" if encoding == "utf-8" else hashlib.sha256(data).hexdigest())
+
+
+def test_nul_bytes_do_not_make_a_file_utf16(workspace, root):
+    (root / "file").write_bytes(b"a\0b\0ERROR\0")
+    assert workspace.read("file").content == Excerpt("a\0b\0ERROR\0")
+
+
+@posix_only
+def test_modes_are_set_and_seen(workspace):
+    workspace.populate(Launch(files=(("~/key", "x"), ("a", "")), modes=(("~/key", 0o600),)))
+    assert (workspace.read("~/key").mode, workspace.read("a").mode) == (0o600, 0o644)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("*.tmp", [".hidden.tmp", "a.tmp"]),
+        ("./?.tmp", ["a.tmp"]),
+        ("**/*.tmp", [".hidden.tmp", "a.tmp", "d/e/b.tmp"]),
+        ("d/**", ["d/e", "d/e/b.tmp"]),
+        ("*/", ["d"]),
+        ("[ab].log", []),
+        ("absent/*", []),
+        ("a.tmp/*", []),
+        ("{root}/d/*/b.*", ["d/e/b.tmp"]),
+        ("~/*.tmp", ["~/h.tmp"]),
+        ("{home}/*.tmp", ["~/h.tmp"]),
+    ],
+)
+def test_a_pattern_asks_whether_any_file_matches(workspace, pattern, found):
+    names = ("a.tmp", ".hidden.tmp", "d/e/b.tmp", "~/h.tmp")
+    workspace.populate(Launch(files=tuple((name, name) for name in names)))
+    state = workspace.read(pattern.format(root=workspace.root, home=workspace.home))
+    assert (state.exists, state.matches) == (bool(found), tuple(found))
+    is_one_file = len(found) == 1 and found[0] in names
+    assert state.content == (Excerpt(found[0]) if is_one_file else None)
+
+
+def test_a_file_of_that_very_name_is_no_pattern(workspace):
+    workspace.populate(Launch(files=(("[id].js", "literal"), ("i.js", "match"))))
+    assert workspace.read("[id].js")[:2] == (True, Excerpt("literal"))
+    assert workspace.read("[id].js").matches is None
+
+
+@posix_only
+def test_a_pattern_ends_though_links_go_round(workspace, root):
+    write(root / "d/x.tmp", "")
+    (root / "d/up").symlink_to("..")
+    (root / "link").symlink_to("d")
+    assert workspace.read("**/*.tmp").matches == ("d/x.tmp",)
+    assert workspace.read("*/*.tmp").matches == ("d/x.tmp", "link/x.tmp")
+
+
+def test_a_folder_that_cannot_be_read_is_not_taken_for_empty(workspace, monkeypatch):
+    monkeypatch.setattr(os, "listdir", Mock(side_effect=PermissionError))
+    assert workspace.read("*.tmp").exists
+    monkeypatch.undo()
+
+
+def test_a_file_for_the_homes_config_is_also_where_the_variable_points(workspace):
+    workspace.populate(Launch(files=(("~/.config/app.toml", "x"),)))
+    assert Path(workspace.xdg["XDG_CONFIG_HOME"], "app.toml").read_text() == "x"
+    assert os.listdir(workspace.home) == [".config"]
+
+
+def test_what_is_written_to_an_xdg_folder_is_found_and_saved_under_the_home(workspace, tmp_path):
+    assert not workspace.read("~/.local/share").exists
+    assert not workspace.save_home(str(tmp_path / "saved"))
+    write(Path(workspace.xdg["XDG_DATA_HOME"], "app/token"), "secret")
+    for path in ("~/.local/share/app/token", "~/**/token", "~/.local/*/app/t*"):
+        assert workspace.read(path).content == Excerpt("secret")
+    assert not workspace.read("~/*/token").exists
+    assert workspace.save_home(str(tmp_path / "saved"))
+    assert (tmp_path / "saved/.local/share/app/token").read_text() == "secret"
+
+
+def test_only_plain_files_are_collected(workspace, root):
+    workspace.populate(Launch(files=((".coverage.1", ""), (".coverage.d/x", ""), ("log", ""))))
+    found = workspace.collect([".coverage.*", "log", "absent"])
+    assert found == {name: str(root / name) for name in (".coverage.1", "log")}
 
 
 @posix_only
@@ -118,7 +202,7 @@ def test_odd_things_are_read_without_blocking(workspace, root):
     (root / "dangling").symlink_to("absent")
     (root / "binary").write_bytes(b"a\xffb")
     for name in ("pipe", "device", "dangling", "."):
-        assert workspace.read(name) == FileState(True, None)
+        assert workspace.read(name)[:2] == (True, None)
     assert workspace.read("binary").content == Excerpt("a\ufffdb")
     assert workspace.read("absent") == workspace.read("binary/below") == FileState(False)
 

@@ -1,13 +1,19 @@
 """Spreads jobs over workers, and survives the death of any of them."""
 
+import contextlib
+import os
+import pickle
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from termverify.errors import RunError
-from termverify.runner.workers.worker import Job, Worker, answered, start
-from termverify.system.host import usable_cores
+from termverify.runner.workers.worker import Job
+from termverify.sandbox.removal import remove_tree
+from termverify.system.host import temporary_parent, usable_cores
+from termverify.system.worker import WorkerProcess, answered, start
 
+_SERVE = "termverify.runner.workers.worker.serve"
 _LOOK_EVERY = 1.0
 
 
@@ -16,8 +22,9 @@ class Pool:
         """With no size, there is a worker for each core."""
         self.may_fork = may_fork
         self.size = size or usable_cores()
-        self._idle: list[Worker] = []
-        self._busy: dict[Worker, tuple[int, float]] = {}
+        self._idle: list[WorkerProcess] = []
+        self._busy: dict[WorkerProcess, tuple[int, float]] = {}
+        self._scratch: dict[WorkerProcess, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -49,25 +56,38 @@ class Pool:
 
     def close(self) -> None:
         workers, self._idle, self._busy = [*self._idle, *self._busy], [], {}
-        for worker in workers:
-            worker.dismiss()
-        for worker in workers:
-            worker.join()
+        self._end(workers)
 
-    def _start(self) -> Worker:
-        return start(self.may_fork, [*self._idle, *self._busy])
+    def _end(self, workers: list[WorkerProcess]) -> None:
+        """End workers, in the middle of a job if need be, with their processes and folders."""
+        for pipe in (pipe for worker in workers for pipe in worker.pipes()):
+            with contextlib.suppress(OSError):
+                pipe.close()
+        for worker in workers:
+            with contextlib.suppress(ChildProcessError):
+                worker.join()
+            remove_tree(self._scratch.pop(worker))
+
+    def _start(self) -> WorkerProcess:
+        scratch = os.path.join(temporary_parent(), f"tv{os.urandom(4).hex()}")
+        worker = start(_SERVE, scratch, self.may_fork, list(self._scratch))
+        self._scratch[worker] = scratch
+        return worker
 
     def _hand_out(self, pending: Iterator[tuple[int, Job]]) -> None:
         while len(self._busy) < self.size and (numbered := next(pending, None)):
             number, job = numbered
             worker = self._idle.pop() if self._idle else self._start()
             self._busy[worker] = (number, time.monotonic() + job.seconds)
-            worker.send(job)
+            # If the worker is dead, collecting its answer tells.
+            with contextlib.suppress(OSError):
+                worker.jobs.write(pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
+                worker.jobs.flush()
 
-    def _collect(self, worker: Worker) -> tuple[int, Any]:
+    def _collect(self, worker: WorkerProcess) -> tuple[int, Any]:
         try:
-            answer = worker.receive()
-        except EOFError:
+            answer = pickle.load(worker.results)
+        except (EOFError, OSError, pickle.UnpicklingError):
             return self._retire(worker, "the worker process that ran this died")
         self._idle.append(worker)
         return self._busy.pop(worker)[0], answer
@@ -78,7 +98,6 @@ class Pool:
             self._retire(worker, "the worker process that ran this got stuck") for worker in stuck
         ]
 
-    def _retire(self, worker: Worker, reason: str) -> tuple[int, Any]:
-        worker.dismiss()
-        worker.join()
+    def _retire(self, worker: WorkerProcess, reason: str) -> tuple[int, Any]:
+        self._end([worker])
         return self._busy.pop(worker)[0], RunError(reason)

@@ -1,6 +1,8 @@
 """libfaketime, which answers a dynamically linked program's questions about the time."""
 
+import contextlib
 import os
+import re
 import struct
 import sys
 from functools import cache
@@ -13,7 +15,7 @@ COPY_NAME = "libfaketime.so"
 # These take a deadline on the monotonic clock for a faked one. In 0.9.10 that makes Python's
 # time.sleep raise EINVAL, and no setting turns them off.
 _HARMFUL_EXPORTS = (b"clock_nanosleep", b"timerfd_settime", b"timer_settime")
-_PT_INTERP = 3
+_PT_INTERP, _SHT_DYNSYM = 3, 11
 _GO_NOTE = b"\x04\x00\x00\x00Go\x00\x00"
 
 
@@ -32,19 +34,67 @@ def find_library() -> str | None:
     return None
 
 
+def why_unusable(folder: str) -> str | None:
+    """Say why libfaketime cannot be used for a run in `folder`, and what would help."""
+    if sys.platform != "linux":
+        return "the clock of an unmodified program can be set on Linux only"
+    if (library := find_library()) is None:
+        return (
+            "libfaketime is not installed; the package is `faketime` on Debian and Ubuntu, "
+            "and `libfaketime` elsewhere"
+        )
+    if re.search(r"[\s:$]", folder) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return (
+            "libfaketime cannot be loaded from a temporary folder that is mounted noexec, or has "
+            "a blank, `:` or `$` in its path; name another in TMPDIR"
+        )
+    try:
+        adapted_library(library)
+    except OSError as error:
+        return f"cannot use {library}: {error.strerror}"
+    return None
+
+
 @cache
 def adapted_library(path: str) -> bytes:
-    """Return the library with the parts turned off that have no switch. Raises OSError."""
+    """Return a patched copy, with the parts turned off that have no switch. Raises OSError."""
     with open(path, "rb") as file:
         code = file.read()
+    # Misspelt in the table of dynamic symbols, a name interposes nothing.
+    start, end = _dynamic_names(code)
+    names = code[start:end]
     for name in _HARMFUL_EXPORTS:
-        # The symbol table's strings come first in the file. Misspelt, a name interposes nothing.
-        code = code.replace(b"\0" + name + b"\0", b"\0_" + name[1:] + b"\0", 1)
-    if b"FAKETIME_DISABLE_SHM" not in code:
+        # A version that lacks the function needs no patch. But the linker may also have stored its
+        # name as the end of a longer one, which has to stay as it is.
+        names = names.replace(b"\0" + name + b"\0", b"\0_" + name[1:] + b"\0")
+        if name + b"\0" in names:
+            raise OSError(0, f"in this build, {name.decode()} cannot be turned off")
+    code = code[:start] + names + code[end:]
+    if b"FAKETIME_DISABLE_SHM" not in code and b"\0sem_open\0" in names:
         # It would leave files in /dev/shm, and a lock that a killed process never releases.
         # A clock that stands still needs neither, and given an invalid name it does without.
+        if b"/faketime_sem_" not in code:
+            raise OSError(0, "in this build, shared memory cannot be turned off")
         code = code.replace(b"/faketime_sem_", b"/faketime/sem_")
     return code
+
+
+def _dynamic_names(code: bytes) -> tuple[int, int]:
+    """Return where in an ELF file the names of its dynamic symbols begin and end."""
+    order = "<" if code[5:6] == b"\x01" else ">"
+    header, layout = (
+        ("40xQ10xHH", "4xI16xQQI") if code[4:5] == b"\x02" else ("32xI10xHH", "4xI8xIII")
+    )
+    with contextlib.suppress(struct.error, IndexError, OverflowError):
+        first, size, count = struct.unpack_from(order + header, code)
+        sections = [
+            struct.unpack_from(order + layout, code, first + size * n) for n in range(count)
+        ]
+        for kind, _, _, names in sections:
+            if kind == _SHT_DYNSYM:
+                _, start, length, _ = sections[names]
+                return start, start + length
+    raise OSError(0, "it has no table of symbols that could be patched")
 
 
 def variables(library: str, clock_file: str) -> dict[str, str]:

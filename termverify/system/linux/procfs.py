@@ -1,8 +1,13 @@
 """Reading Linux's /proc, where any file may vanish between two calls."""
 
+import contextlib
 import os
+import re
 import sys
+from collections.abc import Iterable
 from functools import cache
+
+_LISTENER = re.compile(rb" *\d+: \w+:(\w+) \w+:\w+ 0A ")
 
 
 def read(path: str) -> bytes:
@@ -60,3 +65,17 @@ def _parent(pid: str) -> int | None:
     except PermissionError:
         return None
     return int(fields[1]) if fields else None
+
+
+def listening_ports(pids: Iterable[int]) -> set[int] | None:
+    """Return the TCP ports that listen where these processes are, or None if /proc cannot say."""
+    if not is_mounted() or not os.path.exists("/proc/self/net/tcp"):
+        return None
+    for pid in pids:
+        ports = set()
+        for table in ("tcp", "tcp6"):
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/net/{table}", "rb") as rows:
+                ports |= {int(found[1], 16) for found in map(_LISTENER.match, rows) if found}
+        if ports:
+            return ports
+    return set()

@@ -31,41 +31,46 @@ _X32_BIT = 0x40000000
 _SOCKETCALL_SOCKET = 1
 _PR_SET_SECCOMP, _FILTER_MODE = 22, 2
 
-_LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
-_NUMBER, _ARCH, _FIRST_ARGUMENT = 0, 4, 16
-_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
+LOAD, _AND, _IF_EQUAL, RETURN = 0x20, 0x54, 0x15, 0x06
+NUMBER, ARCH, FIRST_ARGUMENT = 0, 4, 16
+ALLOW, FAIL_WITH = 0x7FFF0000, 0x00050000
 
-_Code = list[tuple[int, int, int, int]]
+Code = list[tuple[int, int, int, int]]
 
 
-def _do(operation: int, value: int) -> _Code:
+def do(operation: int, value: int) -> Code:
     return [(operation, 0, 0, value)]
 
 
-def _when(value: int, then: _Code) -> _Code:
+def when(value: int, then: Code) -> Code:
     """Run `then`, which has to return, if the loaded word equals `value`."""
     return [(_IF_EQUAL, 0, len(then), value), *then]
 
 
-def _rules(abi: _Abi) -> _Code:
-    allow, refuse = _do(_RETURN, _ALLOW), _do(_RETURN, _FAIL_WITH | REFUSAL)
-    argument = _do(_LOAD, _FIRST_ARGUMENT)
-    local = [step for family in _LOCAL_FAMILIES for step in _when(family, allow)]
-    code = _do(_LOAD, _NUMBER) + _do(_AND, ~_X32_BIT & 0xFFFFFFFF)
-    code += _when(abi.socket, argument + local + refuse)
+def _rules(abi: _Abi, also: tuple[int, ...]) -> Code:
+    allow, refuse = do(RETURN, ALLOW), do(RETURN, FAIL_WITH | REFUSAL)
+    argument = do(LOAD, FIRST_ARGUMENT)
+    local = [step for family in (*_LOCAL_FAMILIES, *also) for step in when(family, allow)]
+    code = do(LOAD, NUMBER) + do(_AND, ~_X32_BIT & 0xFFFFFFFF)
+    code += when(abi.socket, argument + local + refuse)
     # io_uring can make sockets unseen. Its users fall back when the kernel seems to lack it.
-    code += _when(_IO_URING_SETUP, _do(_RETURN, _FAIL_WITH | errno.ENOSYS))
+    code += when(_IO_URING_SETUP, do(RETURN, FAIL_WITH | errno.ENOSYS))
     if abi.socketcall is not None:
         # Here the family lies behind a pointer, which a filter cannot follow.
-        code += _when(abi.socketcall, argument + _when(_SOCKETCALL_SOCKET, refuse) + allow)
+        code += when(abi.socketcall, argument + when(_SOCKETCALL_SOCKET, refuse) + allow)
     return code + allow
 
 
-def assemble(machine: str) -> bytes:
-    code = _do(_LOAD, _ARCH)
+def assemble(machine: str, also: tuple[int, ...] = ()) -> bytes:
+    """`also` names further families of sockets to allow."""
+    code = do(LOAD, ARCH)
     for abi in ABIS[machine]:
-        code += _when(abi.audit_arch, _rules(abi))
-    code += _do(_RETURN, _FAIL_WITH | errno.ENOSYS)
+        code += when(abi.audit_arch, _rules(abi, also))
+    code += do(RETURN, FAIL_WITH | errno.ENOSYS)
+    return pack(code)
+
+
+def pack(code: Code) -> bytes:
     return b"".join(struct.pack("=HBBI", *instruction) for instruction in code)
 
 
@@ -74,19 +79,19 @@ class Filter:
         import ctypes
 
         self._code = ctypes.create_string_buffer(code, len(code))
-        self._program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
+        self.program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
 
     def enforce(self) -> None:
         """Bind the calling thread for good."""
-        call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, self._program, 0, 0)
+        call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, self.program, 0, 0)
 
 
 @cache
-def network_filter() -> Filter:
+def network_filter(also: tuple[int, ...] = ()) -> Filter:
     """Raises OSError on a processor whose call numbers are not known here."""
     machine: str = sys.platform
     if sys.platform == "linux":
         machine = os.uname().machine
     if machine not in ABIS:
         raise OSError(errno.ENOSYS, f"no filter is written for {machine}")
-    return Filter(assemble(machine))
+    return Filter(assemble(machine, also))

@@ -99,6 +99,9 @@ class ConPty:
     def resize(self, columns: int, rows: int) -> None:
         self._console.resize(columns, rows)
 
+    def has_unread_input(self) -> bool:
+        return False
+
     def send_break(self) -> None:
         self._ask("send_break")
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import IO
 
-from termverify.sandbox.removal import remove_tree
 from termverify.system.windows.job import JobObject
 
 if sys.platform != "win32":
@@ -17,8 +16,8 @@ if sys.platform != "win32":
 _LOOK_EVERY = 0.002
 
 
-def spawn(command: list[str], scratch: str) -> tuple[IO[bytes], IO[bytes], Callable[[], None]]:
-    """Return a worker's pipes, and a function that ends it and whatever it has started or made."""
+def spawn(command: list[str]) -> tuple[IO[bytes], IO[bytes], None, Callable[[], None]]:
+    """Return a worker's pipes, and a function that ends it and whatever it has started."""
     job = JobObject()
     # In a group of its own it is deaf to Ctrl+C, which is the runner's to act on.
     process = job.start(
@@ -28,11 +27,10 @@ def spawn(command: list[str], scratch: str) -> tuple[IO[bytes], IO[bytes], Calla
     def end() -> None:
         job.end()
         process.wait()
-        remove_tree(scratch)
 
     assert process.stdin is not None
     assert process.stdout is not None
-    return process.stdin, process.stdout, end
+    return process.stdin, process.stdout, None, end
 
 
 def readable(pipes: Sequence[int], seconds: float) -> list[int]:

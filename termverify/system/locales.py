@@ -1,0 +1,102 @@
+"""Locale names in their two spellings, and whether the host has the locale."""
+
+import os
+import re
+import sys
+from functools import cache
+
+_NAME = (
+    r"(?P<language>[A-Za-z]{2,3})(?:[-_](?P<script>[A-Za-z]{4}))?"
+    r"(?:[-_](?P<region>[A-Za-z]{2}|[0-9]{3}))?(?:\.(?P<charset>[\w-]+))?(?P<modifier>@\w+)?"
+)
+_SCRIPT_MODIFIERS = {"latn": "@latin", "cyrl": "@cyrillic", "deva": "@devanagari"}
+_SCRIPT_REGIONS = {"hans": "CN", "hant": "TW"}
+
+
+def is_plain(name: str) -> bool:
+    return name.upper() in ("C", "POSIX", "C.UTF-8", "C.UTF8")
+
+
+def locale_problem(name: str) -> str | None:
+    """Say why a text is no locale name; None if it is one, whether installed or not."""
+    if is_plain(name) or re.fullmatch(_NAME, name):
+        return None
+    return f"{name!r} is not a locale name; write it like de-DE or de_DE.UTF-8"
+
+
+def language_tag(name: str) -> str:
+    """Return `C`, or the BCP 47 tag that a transcript has for the locale."""
+    if is_plain(name):
+        return "C"
+    from termverify.transcript.config import locale_tag
+
+    return locale_tag(name)
+
+
+def locale_variables(name: str) -> dict[str, str] | None:
+    """Return the variables that select a valid locale, or None if it is not installed.
+
+    LC_ALL is never one of them: it would defeat a program's own `LC_COLLATE=C sort`.
+    """
+    if sys.platform == "win32":
+        return {"LANG": _system_names(name)[0]}
+    # A locale that was found through LOCPATH is hidden from a program that lacks it.
+    search = {"LOCPATH": os.environ["LOCPATH"]} if os.environ.get("LOCPATH") else {}
+    for candidate in _system_names(name):
+        if _is_installed(candidate):
+            return {"LANG": candidate} | ({} if is_plain(name) else search)
+    if is_plain(name):
+        for characters in ("UTF-8", "en_US.UTF-8"):
+            if _is_installed(characters):
+                return {"LANG": "C", "LC_CTYPE": characters}
+    return None
+
+
+def how_to_install(name: str) -> str:
+    wanted = _system_names(name)[0]
+    missing = f"the locale {wanted} is not installed"
+    if sys.platform != "linux":
+        return f"{missing}; `locale -a` lists those that are"
+    stem, _, modifier = wanted.partition("@")
+    source, _, charset = stem.partition(".")
+    source += f"@{modifier}" if modifier else ""
+    return (
+        f"{missing}; install it with `sudo localedef -i {source} -f {charset} {wanted}` "
+        "(Debian and Ubuntu need the package `locales` for that, Fedora `glibc-locale-source`)"
+    )
+
+
+def _system_names(name: str) -> list[str]:
+    """Return what the C library may call a locale, the likeliest first."""
+    parts = None if is_plain(name) else re.fullmatch(_NAME, name)
+    if parts is None:
+        return ["C.UTF-8"]
+    language, script = parts["language"].lower(), (parts["script"] or "").lower()
+    region = parts["region"] or _SCRIPT_REGIONS.get(script) or _usual_region(language)
+    stem = f"{language}_{region.upper()}" if region else language
+    full = f"{stem}.{parts['charset'] or 'UTF-8'}"
+    if script in _SCRIPT_MODIFIERS and not parts["modifier"]:
+        # A language's usual script has no modifier. Serbian is the one that is often asked for.
+        usual = "cyrl" if language in ("sr", "ru", "uk", "be", "bg") else "latn"
+        return [full if script == usual else full + _SCRIPT_MODIFIERS[script]]
+    return [full + (parts["modifier"] or "")]
+
+
+def _usual_region(language: str) -> str:
+    import locale
+
+    return locale.normalize(language).partition(".")[0].partition("_")[2][:2]
+
+
+@cache
+def _is_installed(name: str) -> bool:
+    # `locale` is a slow import for the one function that it takes from here.
+    import _locale
+
+    before = _locale.setlocale(_locale.LC_CTYPE)
+    try:
+        _locale.setlocale(_locale.LC_CTYPE, name)
+    except _locale.Error:  # type: ignore[attr-defined]
+        return False
+    _locale.setlocale(_locale.LC_CTYPE, before)
+    return True
