@@ -101,9 +101,7 @@ class Confinement:
         wanted, workspace = self._constraints, self._workspace
         variables = {"TERMVERIFY_FS_ROOT": workspace.root}
         if wanted.filesystem == "host":
-            mechanism = (
-                "the run's folders are fresh, and any other can be written too"
-            )
+            mechanism = "the run's folders are fresh, and any other can be written too"
             return ReceiptDraft("delivered", "host", mechanism, variables)
         effective = ", and ".join(("sandbox", *wanted.writable))
         own = tuple(folder + os.sep for folder in workspace.folders)
@@ -115,9 +113,7 @@ class Confinement:
             )
             return ReceiptDraft(None, effective, reason)
         if not self._confines_writes:
-            mechanism = (
-                f"only the run's folders are fresh; {self._kernel.no_landlock}"
-            )
+            mechanism = f"only the run's folders are fresh; {self._kernel.no_landlock}"
             return ReceiptDraft("delivered", effective, mechanism, variables)
         return ReceiptDraft("os", effective, self._landlock_terms(), variables)
 

@@ -171,7 +171,9 @@ def toolchain_hints(environment: Mapping[str, str], printed: str) -> list[str]:
         if not any(not proof or glob.glob(wanted, root_dir=folder) for folder in folders):
             continue
         if value:
-            found.append(f"a run does not inherit {variable}; `pass_env: [{variable}]` passes it on")
+            found.append(
+                f"a run does not inherit {variable}; `pass_env: [{variable}]` passes it on"
+            )
         else:
             found.append(
                 f"a run has a fresh home, without your ~/{usual_folder}; "

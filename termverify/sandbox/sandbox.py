@@ -9,7 +9,7 @@ from termverify.sandbox import environment, receipts
 from termverify.sandbox.clock import Clock
 from termverify.sandbox.confinement import Confinement
 from termverify.sandbox.programs import named_programs, require_program
-from termverify.sandbox.setup_lines import SetupError, SetupLine
+from termverify.sandbox.setup_lines import FinishedLine, SetupError, finish_line, tail
 from termverify.sandbox.workspace import Workspace
 from termverify.system import host
 from termverify.system.process import Invocation, Process, Streams, ToFile
@@ -24,7 +24,7 @@ class Sandbox:
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._launch = launch
         self._workspace = workspace
-        self._setup: list[SetupLine] = []
+        self._setup: list[FinishedLine] = []
         own, self._unset = (
             environment.scenario_variables(launch),
             environment.unset_variables(launch),
@@ -96,18 +96,17 @@ class Sandbox:
             raise RunError(f"cannot run `setup`: {error.strerror}") from None
         timeout = max(self._launch.timeout, SHORTEST_SETUP_TIMEOUT)
         for index, text in enumerate(self._launch.setup):
-            line = SetupLine(text, os.path.join(logs, f"{index + 1}.log"))
-            process = self.start(Command(shell=text, cwd="."), ToFile(line.log))
-            if failure := line.finish(self.processes, process, timeout):
-                printed = line.tail()
+            log = os.path.join(logs, f"{index + 1}.log")
+            process = self.start(Command(shell=text, cwd="."), ToFile(log))
+            if failure := finish_line(self.processes, process, log, timeout):
+                printed = tail(log)
                 parts = (f"the setup line `{text.strip()}` {failure}", printed, self.setup_output())
                 raise SetupError("\n".join(filter(None, (*parts, *self.hints(printed)))), index)
-            self._setup.append(line)
+            self._setup.append(FinishedLine(text, log))
 
     def setup_output(self) -> str:
         """Return the end of what was printed by each `setup` line that left a process running."""
-        tails = ((line.text.strip(), line.tail()) for line in self._setup if line.went_on())
-        return "\n".join(f"`{text}` printed:\n{tail}" for text, tail in tails if tail)
+        return "\n".join(filter(None, (line.background_output() for line in self._setup)))
 
     def hints(self, printed: str) -> tuple[str, ...]:
         """Name the keys that would help, if the sandbox may have caused the errors in `printed`."""

@@ -24,49 +24,52 @@ class SetupError(RunError):
         return self.message
 
 
-class SetupLine:
+class FinishedLine:
+    """A line that has succeeded. What it left in the background goes on printing to its log."""
+
     def __init__(self, text: str, log: str) -> None:
-        self.text, self.log = text, log
-        self._size_at_exit = 0
+        self._text, self._log, self._size = text.strip(), log, _size(log)
 
-    def finish(self, tree: ProcessTree, shell: Process, timeout: float) -> str | None:
-        """Wait for the line's shell, and say what went wrong, if anything did."""
-        deadline = time.monotonic() + timeout
-        try:
-            while (ended := shell.exit()) is None:
-                if time.monotonic() > deadline:
-                    return f"did not end within {timeout:g} s"
-                if self._size() > MOST_OUTPUT_BYTES:
-                    return f"printed more than the limit of {MOST_OUTPUT_BYTES:,} bytes"
-                tree.wait(_LOOK_EVERY)
-        finally:
-            shell.end()
-            shell.release()
-        self._size_at_exit = self._size()
-        if ended.kind == "signal":
-            return f"was ended by {ended.value}"
-        return f"failed with exit code {ended.value}" if ended.value else None
+    def background_output(self) -> str:
+        """Return the end of its log, if its text or a grown log shows a background process."""
+        went_on = re.search(r"(?<![&<>|])&(?![&>])", self._text) or _size(self._log) > self._size
+        printed = tail(self._log) if went_on else ""
+        return printed and f"`{self._text}` printed:\n{printed}"
 
-    def went_on(self) -> bool:
-        """Whether the line put something in the background, as its text or a grown log shows."""
-        return (
-            bool(re.search(r"(?<![&<>|])&(?![&>])", self.text)) or self._size() > self._size_at_exit
-        )
 
-    def tail(self) -> str:
-        """Return the last lines that it printed."""
-        start = max(0, self._size() - _TAIL_BYTES)
-        try:
-            with open(self.log, "rb") as file:
-                file.seek(start)
-                lines = file.read(_TAIL_BYTES).decode(errors="replace").rstrip().splitlines()
-        except OSError:
-            return ""
-        # The cut may have split a secret, whose remainder could no longer be recognised.
-        return "\n".join((lines[1:] if start and len(lines) > 1 else lines)[-_TAIL_LINES:])
+def finish_line(tree: ProcessTree, shell: Process, log: str, timeout: float) -> str | None:
+    """Wait for a line's shell, and say what went wrong, if anything did."""
+    deadline = time.monotonic() + timeout
+    try:
+        while (ended := shell.exit()) is None:
+            if time.monotonic() > deadline:
+                return f"did not end within {timeout:g} s"
+            if _size(log) > MOST_OUTPUT_BYTES:
+                return f"printed more than the limit of {MOST_OUTPUT_BYTES:,} bytes"
+            tree.wait(_LOOK_EVERY)
+    finally:
+        shell.end()
+        shell.release()
+    if ended.kind == "signal":
+        return f"was ended by {ended.value}"
+    return f"failed with exit code {ended.value}" if ended.value else None
 
-    def _size(self) -> int:
-        try:
-            return os.path.getsize(self.log)
-        except OSError:
-            return 0
+
+def tail(log: str) -> str:
+    """Return the last lines of a log."""
+    start = max(0, _size(log) - _TAIL_BYTES)
+    try:
+        with open(log, "rb") as file:
+            file.seek(start)
+            lines = file.read(_TAIL_BYTES).decode(errors="replace").rstrip().splitlines()
+    except OSError:
+        return ""
+    # The cut may have split a secret, whose remainder could no longer be recognised.
+    return "\n".join((lines[1:] if start and len(lines) > 1 else lines)[-_TAIL_LINES:])
+
+
+def _size(log: str) -> int:
+    try:
+        return os.path.getsize(log)
+    except OSError:
+        return 0

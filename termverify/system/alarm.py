@@ -10,7 +10,9 @@ _SECONDS_BETWEEN_RINGS = 0.05
 
 if sys.platform == "win32":
 
-    def repeating_alarm(seconds: float, ring: Callable[[int, FrameType | None], None]) -> Callable[[], None]:
+    def repeating_alarm(
+        seconds: float, ring: Callable[[int, FrameType | None], None]
+    ) -> Callable[[], None]:
         """Ring from then on, until silenced. Only SIGINT wakes a sleeping thread here."""
         due, silenced = threading.Event(), threading.Event()
 
@@ -36,7 +38,9 @@ if sys.platform == "win32":
 
 else:
 
-    def repeating_alarm(seconds: float, ring: Callable[[int, FrameType | None], None]) -> Callable[[], None]:
+    def repeating_alarm(
+        seconds: float, ring: Callable[[int, FrameType | None], None]
+    ) -> Callable[[], None]:
         """Ring from then on, until silenced."""
         handler = signal.signal(signal.SIGALRM, ring)
         timer = signal.setitimer(signal.ITIMER_REAL, seconds, _SECONDS_BETWEEN_RINGS)
@@ -48,5 +52,3 @@ else:
                 signal.setitimer(signal.ITIMER_REAL, *timer)
 
         return silence
-
-

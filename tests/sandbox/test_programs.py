@@ -1,5 +1,4 @@
 import os
-import sys
 
 import pytest
 from support import posix_only, write
