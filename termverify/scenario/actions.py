@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from termverify.errors import mention
+from termverify.launch import Launch
 from termverify.scenario import values
 from termverify.scenario.commands import read_command
 from termverify.scenario.expectations import CheckReader
@@ -95,8 +96,12 @@ def _signal(node: Node, reader: CheckReader) -> Effect:
 
 
 def _advance(node: Node, reader: CheckReader) -> Effect:
-    members, constraints = node.as_mapping("by"), reader.launch.constraints
-    if reader.adapter == "terminal" and constraints.clock_ms is None:
+    return Effect((read_advance(node, reader.launch),))
+
+
+def read_advance(node: Node, launch: Launch) -> inputs.Advance:
+    members, constraints = node.as_mapping("by"), launch.constraints
+    if launch.adapter == "terminal" and constraints.clock_ms is None:
         hint = "set one, as in `constraints: {clock: virtual}`"
         raise node.key().refusal("a program on a terminal has no clock to advance", hint)
     if members.get("jump") and not constraints.virtual:
@@ -105,7 +110,7 @@ def _advance(node: Node, reader: CheckReader) -> Effect:
     milliseconds = round((values.seconds(members.get("by")) or 0) * 1000)
     if not 1 <= milliseconds <= 1000 * 365 * 86_400_000:
         raise node.refusal("the clock advances by at least 1ms, and at most 1,000 years")
-    return Effect((inputs.Advance(milliseconds, jump=members.get("jump", False)),))
+    return inputs.Advance(milliseconds, jump=members.get("jump", False))
 
 
 def _stop(node: Node, reader: CheckReader) -> Effect:

@@ -51,7 +51,7 @@ class Builder:
         choices = itertools.product(*(member.value for member in matrix.value.values()))
         for index, choice in enumerate(choices):
             chosen = variables_of(dict(zip(matrix.value, choice, strict=True)))
-            scope = _scope(root, chosen, built_in.ports)
+            scope = _scope(root, chosen, built_in)
             scenario, steps = self._scenario(root, scope, _suffix(root, chosen))
             self._spend_text(scope.added, root)
             if index == 0:
@@ -79,13 +79,15 @@ class Builder:
         explores = "explore" in root.value
         reader = StepReader(checks, scope, node.get("macros", {}), writing=explores)
         before, own = reader.read(node.get("before", [])), reader.read(node.get("steps", []))
-        after = [step._replace(is_after=True) for step in reader.read(node.get("after", [])).steps]
+        after = [step._replace(is_after=True) for step in reader.read(node.get("after", []))]
         try:
-            steps = (*before.steps, *own.steps, *after)
+            steps = (*before, *own, *after)
             scenario = self._described(node, launch, steps, secrets, suffix)
             if explores:
                 section = _member(root, "explore", scope)
-                exploration = read_exploration(section, reader, before.written + own.written)
+                exploration = read_exploration(
+                    section, reader, [it.written for it in before + own if it.written]
+                )
                 scenario = scenario._replace(exploration=exploration)
         except InvalidFileError as error:
             reader.problems += error.problems
@@ -93,7 +95,7 @@ class Builder:
         if reader.problems:
             raise InvalidFileError(reader.problems)
         scenario = _in_order(_with_programs(scenario, node, scope))
-        if not explores and not any(map(_is_check, own.steps + after)):
+        if not explores and not any(map(_is_check, own + after)):
             place = node.value["steps"].key() if "steps" in node.value else node
             hint = "add an `expect`, `snapshot` or `run` step"
             raise place.refusal("this scenario checks nothing", hint)
@@ -201,10 +203,11 @@ def _built_in(root: Node) -> Scope:
     return scope
 
 
-def _scope(root: Node, chosen: dict[str, Variable], ports: list[str]) -> Scope:
+def _scope(root: Node, chosen: dict[str, Variable], of_matrix: Scope) -> Scope:
     """A variable may use the matrix and the variables before it; the matrix wins over `vars`."""
     scope = _built_in(root)
-    scope.ports += ports
+    scope.ports |= of_matrix.ports
+    scope.host_variables |= of_matrix.host_variables
     scope.values.update(chosen)
     for name, member in _member(root, "vars", None).value.items():
         if name not in chosen:
@@ -258,7 +261,10 @@ def _with_programs(scenario: Scenario, node: Node, scope: Scope) -> Scenario:
         hint = "a step has its own, as in `run: {command: sort, stdin: …}`"
         raise node.value["stdin"].key().refusal("there is no `command` to read this", hint)
     several = bool(launch.services or actions & {"run", "start", "switch"})
-    return scenario._replace(launch=launch._replace(ports=tuple(scope.ports), several=several))
+    return scenario._replace(
+        launch=launch._replace(ports=tuple(sorted(scope.ports)), several=several),
+        host_variables=tuple(sorted(scope.host_variables)),
+    )
 
 
 def _in_order(scenario: Scenario) -> Scenario:

@@ -32,7 +32,8 @@ def read_command(node: Node, folder: str, cwd: str) -> Command:
     program = _program(words[0], written, folder)
     if program != words[0] and not is_late(words[0]) and not os.path.exists(program):
         # It is not beside the scenario, so the run must make it.
-        program = in_run(joined([own_cwd or cwd or ".", words[0]], "/"))
+        start = own_cwd or cwd
+        program = in_run(joined([start.rstrip("/"), words[0]], "/") if start else words[0])
     return command._replace(words=(program, *words[1:]))
 
 

@@ -2,6 +2,7 @@
 
 from termverify.launch import Launch
 from termverify.scenario import values
+from termverify.scenario.actions import read_advance
 from termverify.scenario.commands import read_words
 from termverify.scenario.keys import parse_key
 from termverify.scenario.launch_keys import import_name
@@ -30,6 +31,9 @@ def read_exploration(node: Node, reader: StepReader, prefix: list[Json]) -> Expl
     found = found._replace(
         **{name: node.get(name) for name in ("runs", "length") if name in members}
     )
+    if "advance" in members:
+        advances = tuple(read_advance(item, launch) for item in node.each("advance"))
+        found = found._replace(advances=advances)
     if "allow_exit" in members:
         found = found._replace(allow_exit=tuple(item.value for item in node.each("allow_exit")))
     if text := members.get("text"):
@@ -56,13 +60,14 @@ def _action(node: Node, reader: StepReader) -> Action:
         raise members["within"].key().refusal("`within` narrows a `when`, and there is none")
     checks = reader.checks.narrowed(members.get("within"))
     when = checks.expectation(members["when"]) if "when" in members else ()
-    steps, written = reader.read(node.get("steps"))
-    return Action(when, tuple(steps), tuple(written))
+    steps = reader.read(node.get("steps"))
+    return Action(when, tuple(steps), tuple(step.written for step in steps if step.written))
 
 
 def _invariant(node: Node, reader: StepReader) -> Action:
-    step = Step("expect", node.source(), checks=reader.checks.expectation(node), late=True)
-    return Action((), (step,), ({"expect": unbind(node.data())},))
+    checks, written = reader.checks.expectation(node), {"expect": unbind(node.data())}
+    step = Step("expect", node.source(), checks=checks, late=True, written=written)
+    return Action((), (step,), (written,))
 
 
 def _against(node: Node, launch: Launch) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from termverify.checks.check import Check
 from termverify.errors import Source
 from termverify.launch import ConstraintName, Launch
-from termverify.transcript.inputs import Input, MouseButton
+from termverify.transcript.inputs import Advance, Input, MouseButton
 from termverify.transcript.observation import Json
 
 
@@ -52,6 +52,11 @@ class Step(NamedTuple):
     until: tuple[Expected, ...] = ()
     """If there are any, `inputs` are repeated until these hold, `most` times at most."""
     most: int = 0
+    written: Json = None
+    """In a scenario that explores: the step as data for a file, without macros or variables.
+
+    None for the wait that precedes a click on text.
+    """
 
 
 class Action(NamedTuple):
@@ -78,6 +83,8 @@ class Exploration(NamedTuple):
     length: int = 48
     against: tuple[str, ...] | None = None
     model: str | None = None
+    advances: tuple[Advance, ...] | None = None
+    """None if the scenario does not say."""
 
 
 class Scenario(NamedTuple):
@@ -109,3 +116,5 @@ class Scenario(NamedTuple):
     """The named regions, as data for a scenario file."""
     snapshot_name: str = ""
     """If `name` holds a secret, a name without it that no other scenario of the file has."""
+    host_variables: tuple[str, ...] = ()
+    """Each NAME of a `${{ env.NAME }}`."""

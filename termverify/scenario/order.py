@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from termverify.checks.capture import CaptureCheck
 from termverify.checks.process import ExitCheck, ExitChoiceCheck
 from termverify.errors import Problem, Source, mention, suggestion
 from termverify.launch import MAIN, Launch
@@ -54,6 +55,9 @@ class StepOrder:
             ):
                 hint = "a `run` has `stdout` and `stderr`" if self._has_run else _NEEDS_TERMINAL
                 self._refuse(source, uses, "there is no terminal to check yet", hint)
+            if self._several and isinstance(check, CaptureCheck) and check.name == "home":
+                # The `~/` of later commands would be bound to it.
+                self._refuse(source, uses, "the variable home is built in", "choose another name")
             if isinstance(check, ExitChoiceCheck) and check.may_run:
                 message = "no input can follow an `exit` list that holds running"
                 self._closed.setdefault(self._current, (message, "expect `exit: running` there"))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from termverify.errors import InvalidFileError, Problem, mention, suggestion
 from termverify.scenario import limits, values
@@ -13,19 +12,12 @@ from termverify.scenario.nodes import Node
 from termverify.scenario.order import used_at
 from termverify.scenario.validation import definition, validate
 from termverify.scenario.variables import RESERVED, Scope, Variable, is_late, late, unbind
-from termverify.transcript.observation import Json
 
 _UNTIL_ROUNDS = 100
 
 
 class LimitError(InvalidFileError):
     """Reading on would only take longer."""
-
-
-class Steps(NamedTuple):
-    steps: list[Step]
-    written: list[Json]
-    """The same as data for a scenario file, without macros or variables, if that was asked for."""
 
 
 class StepReader:
@@ -46,11 +38,11 @@ class StepReader:
         """The macros that are being written out, each with its `use`, the outermost first."""
         self._used: set[str] = set()
 
-    def read(self, nodes: list[Node]) -> Steps:
-        found = Steps([], [])
+    def read(self, nodes: list[Node]) -> list[Step]:
+        found: list[Step] = []
         for node in nodes:
             try:
-                steps, written = self._step(node)
+                found += self._step(node)
             except LimitError:
                 raise
             except InvalidFileError as error:
@@ -59,9 +51,6 @@ class StepReader:
                 if len(self.problems) >= limits.PROBLEMS_PER_FILE:
                     raise LimitError(self.problems) from None
                 self._declare_captures(node)
-            else:
-                found.steps.extend(steps)
-                found.written.extend(written)
         return found
 
     def check_unused_macros(self) -> None:
@@ -72,10 +61,11 @@ class StepReader:
                 except InvalidFileError as error:
                     self.problems += error.problems
 
-    def _step(self, raw: Node) -> Steps:
+    def _step(self, raw: Node) -> list[Step]:
         node = validate(raw, definition("step"), self._scope)
         action = _action_of(node)
-        members, times = node.value, node.get("times", 1)
+        members = node.value
+        times: int = node.get("times", 1)
         step = Step(
             action,
             members[action].source(),
@@ -103,9 +93,14 @@ class StepReader:
             inputs, times = inputs * times, 1
         if inputs:
             steps.append(step._replace(inputs=inputs, until=until, most=most))
-        return Steps(steps * times, [unbind(node.data())] if self._writing else [])
+        if self._writing:
+            data = unbind(node.data())
+            if not (until or action == "press"):
+                data.pop("times", None)
+            steps[-1] = steps[-1]._replace(written=data)
+        return steps * times
 
-    def _use(self, node: Node, use: Step, times: int) -> Steps:
+    def _use(self, node: Node, use: Step, times: int) -> list[Step]:
         named = node.value["use"]
         name = named.value
         if name not in self._macros:
@@ -120,17 +115,21 @@ class StepReader:
             texts = {each: variable.text for each, variable in arguments.items()}
             self._spend(self._sizes.least(name, texts) * times, node, trial=True)
         before = self.count
-        steps, written = self._expand(named, arguments)
+        steps = self._expand(named, arguments)
         self._spend((self.count - before) * (times - 1), node)
         if use.label or use.timeout:
+            own = {"timeout": node.get("timeout")} if use.timeout else {}
             steps = [
-                step._replace(label=step.label or use.label, timeout=step.timeout or use.timeout)
+                step._replace(
+                    label=step.label or use.label,
+                    timeout=step.timeout or use.timeout,
+                    written=step.written and own | step.written,
+                )
                 for step in steps
             ]
-        own = {"timeout": node.get("timeout")} if use.timeout else {}
-        return Steps(steps * times, [own | data for data in written] * times)
+        return steps * times
 
-    def _expand(self, use: Node, arguments: dict[str, Variable]) -> Steps:
+    def _expand(self, use: Node, arguments: dict[str, Variable]) -> list[Step]:
         known = self._scope.values
         shadowed = {name: known[name] for name in arguments if name in known}
         known.update(arguments)

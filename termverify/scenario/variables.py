@@ -62,8 +62,10 @@ class Scope:
 
     def __init__(self) -> None:
         self.values = {name: late(name) for name in ("here", "root", "home")}
-        self.ports: list[str] = []
+        self.ports: set[str] = set()
         """Each NAME of a `${{ ports.NAME }}` so far."""
+        self.host_variables: set[str] = set()
+        """Likewise for `${{ env.NAME }}`."""
         self.added = 0
         """The characters that references have been replaced by."""
 
@@ -93,10 +95,11 @@ class Scope:
             if member not in os.environ:
                 hint = "set it; only the host's variables can be named here"
                 raise node.refusal(f"the environment variable {member} is not set", hint)
+            self.host_variables.add(member)
             return Variable(os.environ[member])
         siblings = [known for known in self.values if known.startswith(f"{family}.")]
         if family == "ports" and re.fullmatch(r"[\w-]+", member) and not siblings:
-            self.ports += [member] * (member not in self.ports)
+            self.ports.add(member)
             return late(name)
         otherwise = {
             "prepared": "it is the folder of `prepare`, which this scenario does not have",

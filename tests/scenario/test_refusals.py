@@ -72,6 +72,30 @@ def problems(folder, text):
         ("{type: a, timeout: .nan}", 22, "duration"),
         ("{type: a, timeout: 0}", 22, "more than 0"),
         ("capture: {root: a}", 13, "built in"),
+        ("press: ?", 10, "`?`, needs quotes"),
+        ("press: -", 10, "`-`, needs quotes"),
+        ("press: [:wq]", 11, "quote text that holds , :"),
+        ("press: [a, ?]", 14, "starts with [ { or ?"),
+        ("expect: {files: {~/../a: b}}", 20, "inside the root"),
+        ("expect: {files: {'${{ here }}/a': b}}", 20, "inside the root"),
+        ("expect: {stdout: a}", 20, "no `run` step comes before"),
+        ("snapshot: {name: a, of: stderr}", 13, "no `run` step comes before"),
+        ("capture: {a: {from: stdout, json: b}}", 16, "no `run` step comes before"),
+        ("expect: {logs: {api: a}}", 24, "unknown service"),
+        ("switch: mian", 11, "did you mean main?"),
+        ("signal: {name: HUP, to: api}", 11, "unknown service or terminal"),
+        ("start: {name: main, command: a}", 10, "already a program"),
+        ("run: {stdin: a}", 8, "either `command` or `shell`"),
+        ("run: a > b", 8, "use `shell:`"),
+        ("run: {command: a, cwd: ..}", 26, "inside the root"),
+        ("run: ${{ prepared }}/a", 8, "`prepare`"),
+        ("run: a ${{ ports }}", 8, "ports.api"),
+        ("{run: a, until: b}", 12, "does not go with `run`"),
+        ("{type: a, within: {rows: 1}}", 13, "does not go with `type`"),
+        ("{expect: a, within: nowhere}", 23, "unknown region"),
+        ("{press: a, until: b, times: 999999}", 3, "limit"),
+        ("click: {text: a, modifiers: Cmd}", 31, "no modifier"),
+        ("drag: {from: a, to: {row: 1}}", 23, "row and a column"),
     ],
 )
 def test_a_bad_step(tmp_path, step, column, words):
@@ -103,6 +127,25 @@ def test_a_bad_step(tmp_path, step, column, words):
         ("command: a\nenv:\n\tA: b", "a tab"),
         ("name: a\ncommand:\xa0a", "no-break space"),
         ("```yaml\ncommand: a", "code fence"),
+        ("command: a\nstdin: |\n  \tindented", "as in `|2`"),
+        ("command: a\nadapter: jsonl\nservices: {a: b}", "has no `services`"),
+        ("command: a\nadapter: jsonl\nbefore: [run: b]", "has no `run`"),
+        ("command: a\nadapter: jsonl\nconstraints: {clock: virtual}", "has no `clock: virtual`"),
+        ("command: a\nconstraints: {clock: virtaul}", "`virtual`"),
+        (
+            "command: a\nconstraints: {clock: 2030-01-01T12:00:00Z}\n"
+            "before: [advance: {by: 1s, jump: true}]",
+            "only virtual time",
+        ),
+        ("command: a\nprepare: cp a ${{ root }}", "before any run"),
+        ("command: a\nservices: {b: {shell: c, ready: {port: '${{ root }}'}}}", "a port"),
+        ("command: a\nfiles: {a: {mode: rwx}}", "octal"),
+        ("command: a\nmatrix: {c: [{key: 1}]}\nname: ${{ c.kye }}", "did you mean c.key?"),
+        ("before: [run: a]", "no terminal to check"),
+        ("before: [press: a, start: b]", "no terminal to send"),
+        ("before: [start: a]\nstdin: b", "no `command` to read"),
+        ("before: [start: a, stop: true, run: b, press: c]", "follow `stop`"),
+        ("before: [start: a, capture: {home: b}]", "built in"),
         ("command: a\nx-loop: &a [*a]", "anchor"),
     ],
 )
@@ -134,6 +177,13 @@ def test_all_problems_of_a_file_and_its_defaults_are_listed_once(tmp_path):
     write(tmp_path / "termverify.yaml", "timeuot: 1s")
     (problem,) = problems(tmp_path, "{command: a, steps: [expect: a]}\n---\n{command: b}")
     assert problem.source.file.endswith("termverify.yaml")
+
+
+def test_a_problem_in_a_macro_names_its_use(tmp_path):
+    text = "command: a\nmacros: {m: [press: '${{ key }}']}\nsteps:\n- expect: a\n"
+    uses = "- {use: m, with: {key: Up}}\n" + "- {use: m, with: {key: Nope}}\n" * 2
+    (problem,) = problems(tmp_path, text + uses)
+    assert (problem.source.line, "case.yaml:6 uses" in problem.hint) == (2, True)
 
 
 def test_a_secret_is_hidden_in_a_refusal(tmp_path):

@@ -12,8 +12,9 @@ from support import PROJECT, termverify, write
 from termverify.errors import InvalidFileError
 from termverify.resources import schema
 from termverify.scenario.actions import ACTIONS
+from termverify.scenario.loading import load
 from termverify.scenario.syntax import read_documents
-from termverify.scenario.validation import definition, validate
+from termverify.scenario.validation import definition, require_implemented, validate
 from termverify.scenario.variables import Scope
 from termverify.scenario.writing import to_yaml
 
@@ -71,6 +72,41 @@ class EditorLoader(yaml.SafeLoader):
 
 
 EditorLoader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_scalar)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "string", "maxLength": 3},
+        {"type": "array", "items": {"type": "integer", "multipleOf": 2}},
+        {"type": "object", "properties": {"a": {}}},
+        {"type": "object", "oneOf": [{"minProperties": 2}]},
+        {"$ref": "#/$defs/text", "pattern": "a"},
+        {"anyOf": [{"not": {}}]},
+    ],
+)
+def test_the_loader_refuses_a_schema_that_it_would_misread(part):
+    with pytest.raises(NotImplementedError):
+        require_implemented(part)
+
+
+def test_jsonschema_has_the_last_word_in_check(tmp_path, monkeypatch):
+    path = write(tmp_path / "case.yaml", "command: a\nsteps:\n- {expect: a, label: too long}")
+    monkeypatch.setitem(definition("step")["properties"]["label"], "maxLength", 3)
+    assert load([str(path)])
+    with pytest.raises(InvalidFileError, match=r"case.yaml:3:22: .* `maxLength`"):
+        load([str(path)], strict=True)
+
+
+def test_a_variable_may_stand_for_any_scalar_in_check_too():
+    def with_references(value):
+        if isinstance(value, dict):
+            return {name: with_references(item) for name, item in value.items()}
+        return list(map(with_references, value)) if isinstance(value, list) else "${{ a }}"
+
+    for _, part in keys(SCHEMA):
+        for example in part["examples"]:
+            EDITOR.evolve(schema=part).validate(with_references(example))
 
 
 def damaged(value, rng):
