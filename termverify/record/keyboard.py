@@ -4,8 +4,7 @@ import codecs
 import re
 from itertools import combinations
 
-from termverify.screen.keyboard import encode_key
-from termverify.screen.keys import FUNCTION_KEYS, unshifted
+from termverify.screen.keyboard import FUNCTION_KEYS, PASTE_END, PASTE_START, encode_key
 from termverify.screen.modes import Modes
 from termverify.transcript.inputs import (
     ENTER,
@@ -23,7 +22,6 @@ LINE_FEED = Key(("Control", "j"))
 BACKSPACE = Key(("Backspace",))
 TAB = Key(("Tab",))
 
-_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _SEQUENCE = re.compile(r"\x1b(?:\[\[[A-E]|\[[0-?]*[ -/]*[@-~]|O[A-DFHPQRS])")
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*|O)?\Z")
 _MOUSE = re.compile(r"\x1b\[<(\d{1,4});(\d{1,4});(\d{1,4})M")
@@ -61,13 +59,13 @@ class Keyboard:
         found: list[Input] = []
         at = 0
         while at < len(text):
-            if text.startswith(_PASTE_START, at):
-                end = text.find(_PASTE_END, at)
+            if text.startswith(PASTE_START, at):
+                end = text.find(PASTE_END, at)
                 if end < 0:
                     break
-                pasted = re.sub("\r\n?", "\n", text[at + len(_PASTE_START) : end])
+                pasted = re.sub("\r\n?", "\n", text[at + len(PASTE_START) : end])
                 found += [Paste(pasted)] if pasted else []
-                at = end + len(_PASTE_END)
+                at = end + len(PASTE_END)
             elif data and _UNFINISHED.match(text, at):
                 break
             else:
@@ -100,7 +98,7 @@ def _with_alt(character: str) -> Key | None:
     if not " " <= character <= "~":
         return None
     if character.isupper():
-        return Key(("Alt", "Shift", unshifted(character)))
+        return Key(("Alt", "Shift", character.lower()))
     return Key(("Alt", "Space" if character == " " else character))
 
 

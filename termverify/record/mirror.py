@@ -3,10 +3,10 @@
 Only drawing is. Our own emulator answers the queries and encodes the keys, as it will in a run.
 """
 
-import codecs
 import re
 
-from termverify.screen import modes, tokens
+from termverify.screen import modes
+from termverify.screen.tokens import Tokenizer
 
 _DRAWING = re.compile(
     r"\x1b(?:\[[0-9;:]*[@A-MPSTXZ`abdefgmrsu]|\[\?[0-2]?[JK]|\[[0-6]? q|\[4[hl]"
@@ -25,18 +25,11 @@ class Mirror:
     """Pastes are always bracketed, so that they can be told from typing."""
 
     def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._unfinished = ""
+        self._tokenizer = Tokenizer()
         self._alternate = False
 
     def shown(self, data: bytes) -> str:
-        parts = tokens.split(self._unfinished + self._decoder.decode(data))
-        self._unfinished = ""
-        if len(parts) > 1 and not parts[-1]:
-            controls, last = tokens.separate_controls(parts[-2])
-            if not tokens.is_finished(last):
-                self._unfinished = last[: tokens.LONGEST_STRING]
-                parts[-3:] = [parts[-3] + controls]
+        parts = self._tokenizer.split(data)
         parts[1::2] = map(self._sequence, parts[1::2])
         return "".join(parts).replace(_ENQUIRY, "")
 

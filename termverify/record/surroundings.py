@@ -63,7 +63,8 @@ def _reachable(word: str, copied: Sequence[str], folder: str) -> str:
     # A bare word that happens to name a folder is more often a subcommand, as in `npm test`.
     if in_root or (os.path.isdir(value) and re.fullmatch(r"[\w-]+", value)):
         return word
-    return option + late("here").text + "/" + os.path.relpath(path, os.path.realpath(folder))
+    relative: str = os.path.relpath(path, os.path.realpath(folder))
+    return str(option) + late("here").text + "/" + relative
 
 
 def _is_local(word: str) -> bool:

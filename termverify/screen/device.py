@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from termverify.screen import modes, tokens
-from termverify.screen.charsets import ASCII, Charset
 from termverify.screen.grid import TAB_WIDTH
 from termverify.screen.pen import PROTECTED
-from termverify.screen.printer import Printer
+from termverify.screen.printer import ASCII, Charset, Printer
 from termverify.screen.row import Row
 
 _TITLE_DEPTH = 10
@@ -23,8 +22,12 @@ class _SavedCursor:
 
 
 class Device(Printer):
-    def __init__(self, columns: int, rows: int) -> None:
+    def __init__(self, columns: int, rows: int, theme: str) -> None:
         super().__init__(columns, rows)
+        self.theme = theme
+        self.clipboard: str | None = None
+        self.has_hidden_text = False
+        """Whether any was ever asked for."""
         self.title = ""
         self.replies: list[str] = []
         self.unknown_count = 0
@@ -36,7 +39,7 @@ class Device(Printer):
         self.cursor_shape = 0
         self._main_lines: list[Row] = []
         """The main screen, while the alternate one is on show."""
-        self._main_y = 0
+        self._main_y = self._main_scrolled = 0
         self._saved = [_SavedCursor(), _SavedCursor()]
         self._saved_modes: dict[int, bool] = {}
         self._titles: list[str] = []
@@ -51,7 +54,7 @@ class Device(Printer):
         self.modes.soft_reset()
         self.reset_charsets()
         self.pen = 0
-        self.top, self.bottom = 0, self.rows - 1
+        self.clear_margins()
         self._saved[self.alternate] = _SavedCursor()
 
     def ignore(self) -> None:
@@ -63,11 +66,27 @@ class Device(Printer):
         if len(self.unknown_samples) < _SAMPLES and sample not in self.unknown_samples:
             self.unknown_samples.append(sample)
 
+    def hide_text(self, keep: int, add: int) -> None:
+        self.has_hidden_text = True
+        self.change_pen(keep, add)
+
+    def set_clipboard(self, text: str | None) -> None:
+        self.clipboard = text
+
     def protect(self, how: int) -> None:
         self.change_pen(~PROTECTED, PROTECTED if how == 1 else 0)
 
     def set_cursor_shape(self, shape: int) -> None:
         self.cursor_shape = shape
+
+    def set_margins_or_save_cursor(self, left: int, right: int) -> None:
+        """One sequence has both meanings, and a mode chooses between them."""
+        right = min(right or self.columns, self.columns)
+        if modes.SIDE_MARGINS not in self.modes.private:
+            self.save_cursor()
+        elif left < right:
+            self.set_side_margins(left - 1, right - 1)
+            self.move_to(1, 1)
 
     def save_cursor(self) -> None:
         saved = self._saved[self.alternate]
@@ -82,6 +101,8 @@ class Device(Printer):
         self.modes.set_private(modes.ORIGIN, saved.origin)
         if saved.origin:
             self.y = min(max(self.y, self.top), self.bottom)
+            if self.narrowed:
+                self.x = min(self.x, self.right)
 
     # Modes
 
@@ -92,6 +113,7 @@ class Device(Printer):
             self.modes.ansi.add(mode)
         else:
             self.modes.ansi.discard(mode)
+        self.update_room()
 
     def set_private_mode(self, mode: int, on: bool) -> None:
         if mode not in modes.PRIVATE_MODES:
@@ -106,7 +128,8 @@ class Device(Printer):
             self._switch_screen(on)
         elif mode == modes.COLUMNS_132:
             # Only the side effects: the size belongs to the scenario.
-            self.set_region(1, self.rows)
+            self.clear_margins()
+            self.move_to(1, 1)
             self.erase_in_display(2)
         else:
             self.modes.set_private(mode, on)
@@ -114,6 +137,8 @@ class Device(Printer):
             self.restore_cursor()
         if mode == modes.ORIGIN:
             self.move_to(1, 1)
+        elif mode == modes.SIDE_MARGINS and not on:
+            self.set_side_margins(0, self.columns - 1)
 
     def private_mode_is_on(self, mode: int) -> bool:
         return self.alternate if mode in modes.ALTERNATE_SCREENS else mode in self.modes.private
@@ -134,9 +159,10 @@ class Device(Printer):
         self.modes.switch_screen()
         if alternate:
             self._main_lines, self._main_y = self.lines, self.y
-            self.lines = self.blank_rows(self.rows)
+            self.lines, self._main_scrolled = self.blank_rows(self.rows), self.scrolled
         else:
             self.lines, self._main_lines = self._main_lines, []
+            self.scrolled = self._main_scrolled
 
     # The title
 
@@ -157,6 +183,8 @@ class Device(Printer):
         """Cut or pad the rows. Lines are not wrapped again, as in xterm."""
         if (columns, rows) == (self.columns, self.rows):
             return
+        self.end_painting()
+        self.set_side_margins(0, self.columns - 1)
         if columns != self.columns:
             for cursor in self._saved:
                 cursor.x = min(cursor.x, columns - 1)
@@ -164,7 +192,8 @@ class Device(Printer):
             added = (stop for stop in range(self.columns, columns) if stop % TAB_WIDTH == 0)
             self.tabs = {stop for stop in self.tabs if stop < columns}.union(added)
         self.columns, self.rows = columns, rows
-        self.top, self.bottom = 0, rows - 1
+        self.left, self.right, self.last_written = 0, columns - 1, columns - 1
+        self.clear_margins()
         self.y = self._fit(self.lines, self.y, self._saved[self.alternate])
         if self.alternate:
             self._main_y = self._fit(self._main_lines, self._main_y, self._saved[0])

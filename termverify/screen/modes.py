@@ -11,6 +11,8 @@ CURSOR_VISIBLE = 25
 REVERSE_WRAP = 45
 APPLICATION_KEYPAD = 66
 BACKSPACE_SENDS_BS = 67
+SIDE_MARGINS = 69
+FOCUS_REPORTS = 1004
 SAVE_CURSOR = 1048
 ALTERNATE_WITH_CURSOR = 1049
 ALTERNATE_SCREENS = frozenset((47, 1047, ALTERNATE_WITH_CURSOR))
@@ -22,14 +24,21 @@ MOUSE_TRACKING = frozenset((MOUSE_X10, MOUSE_NORMAL, MOUSE_BUTTON, MOUSE_ANY))
 MOUSE_UTF8, MOUSE_SGR, MOUSE_URXVT = 1005, 1006, 1015
 MOUSE_ENCODINGS = frozenset((MOUSE_UTF8, MOUSE_SGR, MOUSE_URXVT))
 
-# Smooth scroll, reverse video, key repeat, cursor blink and focus reports change nothing that
-# can be observed here, so remembering them is all that they need.
-_INERT = (4, 5, 8, 12, 1004)
+# Smooth scroll, reverse video, key repeat and cursor blink change nothing that can be observed
+# here, so remembering them is all that they need.
+_INERT = (4, 5, 8, 12)
 PRIVATE_MODES = frozenset(
     (
         *(APPLICATION_CURSOR, COLUMNS_132, ORIGIN, AUTOWRAP, CURSOR_VISIBLE, REVERSE_WRAP),
         *(APPLICATION_KEYPAD, BACKSPACE_SENDS_BS, SAVE_CURSOR, BRACKETED_PASTE, SYNCHRONIZED),
-        *(*ALTERNATE_SCREENS, *MOUSE_TRACKING, *MOUSE_ENCODINGS, *_INERT),
+        *(
+            SIDE_MARGINS,
+            FOCUS_REPORTS,
+            *ALTERNATE_SCREENS,
+            *MOUSE_TRACKING,
+            *MOUSE_ENCODINGS,
+            *_INERT,
+        ),
     )
 )
 
@@ -53,7 +62,7 @@ class Modes:
 
     def soft_reset(self) -> None:
         self.ansi.discard(INSERT)
-        self.private -= {APPLICATION_CURSOR, ORIGIN, REVERSE_WRAP, APPLICATION_KEYPAD}
+        self.private -= {APPLICATION_CURSOR, ORIGIN, REVERSE_WRAP, APPLICATION_KEYPAD, SIDE_MARGINS}
         self.private |= {AUTOWRAP, CURSOR_VISIBLE}
         self.modify_other_keys = 0
 

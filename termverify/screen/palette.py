@@ -1,10 +1,8 @@
-"""The colours that the terminal says it has: xterm's palette, light on dark."""
+"""The colours that the terminal says it has: xterm's palette, in a dark or a light theme."""
 
 from typing import Literal
 
 Theme = Literal["dark", "light"]
-DEFAULT_FOREGROUND = "#e5e5e5"
-DEFAULT_BACKGROUND = "#000000"
 
 _HUES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 COLOR_NAMES = {

@@ -1,30 +1,40 @@
-"""A cell's attributes packed into one integer, so that any SGR sequence is two bit masks."""
+"""A pen is a cell's attributes packed into one integer, so that any SGR sequence is two bit masks.
+
+From the lowest bit: the flags, the foreground, the background, and the bytes of a link's target.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache
 
 from termverify.transcript.observation import Color, Style
 
-_BOLD, _DIM, _ITALIC, _UNDERLINE, _REVERSE, _STRIKE, PROTECTED = (1 << bit for bit in range(7))
-_FLAGS = {1: _BOLD, 2: _DIM, 3: _ITALIC, 4: _UNDERLINE, 7: _REVERSE, 9: _STRIKE}
+# By the SGR parameter that sets each: its name in a Style.
+_NAMES = {
+    1: "bold", 2: "dim", 3: "italic", 4: "underline",
+    5: "blink", 7: "reverse", 8: "hidden", 9: "strike",
+}
+_FLAGS = {code: 1 << bit for bit, code in enumerate(_NAMES)}
+HIDDEN, PROTECTED = _FLAGS[8], 1 << 8
 
 # A colour is 0 for the default, or one of these tags over an index or 24 bits.
 _INDEXED, _DIRECT = 1 << 24, 2 << 24
 _COLOR = (1 << 26) - 1
-_FG_SHIFT, _BG_SHIFT = 7, 33
+_FG_SHIFT, _BG_SHIFT, _LINK_SHIFT = 9, 35, 61
+_ALL_BUT_LINK = (1 << _LINK_SHIFT) - 1
 _FOREGROUND, BACKGROUND = _COLOR << _FG_SHIFT, _COLOR << _BG_SHIFT
 _SHIFTS = {38: _FG_SHIFT, 48: _BG_SHIFT}
 _COLOR_CODES = (*_SHIFTS, 58)  # the colour of an underline is read, and not kept
 
 # For each plain parameter, the bits that it clears and those that it sets.
 _EFFECTS = {
-    0: (~PROTECTED, 0),
-    21: (0, _UNDERLINE),
+    0: (_ALL_BUT_LINK & ~PROTECTED, 0),
+    6: (0, _FLAGS[5]),
+    21: (0, _FLAGS[4]),
     39: (_FOREGROUND, 0),
     49: (BACKGROUND, 0),
     **{code: (0, flag) for code, flag in _FLAGS.items()},
     **{20 + code: (flag, 0) for code, flag in _FLAGS.items() if code > 2},
-    22: (_BOLD | _DIM, 0),
+    22: (_FLAGS[1] | _FLAGS[2], 0),
     **{
         first + hue: (_COLOR << shift, (_INDEXED | bright + hue) << shift)
         for shift, normal in ((_FG_SHIFT, 30), (_BG_SHIFT, 40))
@@ -66,6 +76,11 @@ def sgr_masks(parameters: str) -> tuple[int, int]:
     return keep, add
 
 
+def link_masks(target: str) -> tuple[int, int]:
+    """Return the masks that start a link, or end it if the target is empty."""
+    return _ALL_BUT_LINK, int.from_bytes(target.encode()) << _LINK_SHIFT
+
+
 def _effect_with_details(first: str, *details: str) -> tuple[int, int]:
     code = int(first or 0)
     if code in _COLOR_CODES:
@@ -94,8 +109,10 @@ def _color_effect(code: int, fields: Iterator[str]) -> tuple[int, int]:
 
 @lru_cache(maxsize=4096)
 def style_of(pen: int) -> Style:
-    flags = (bool(pen & flag) for flag in _FLAGS.values())
-    return Style(_unpack(pen >> _FG_SHIFT), _unpack(pen >> _BG_SHIFT), *flags)
+    flags = {_NAMES[code]: bool(pen & flag) for code, flag in _FLAGS.items()}
+    link = pen >> _LINK_SHIFT
+    target = link.to_bytes((link.bit_length() + 7) // 8).decode() or None
+    return Style(_unpack(pen >> _FG_SHIFT), _unpack(pen >> _BG_SHIFT), link=target, **flags)
 
 
 def _unpack(bits: int) -> Color:

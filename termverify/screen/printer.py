@@ -3,12 +3,18 @@
 import re
 from collections.abc import Callable, Sequence
 
-from termverify.screen.charsets import ASCII, CHARSETS, Charset
 from termverify.screen.grid import Grid
 from termverify.screen.modes import AUTOWRAP, INSERT, NEWLINE
-from termverify.screen.output import Output
+from termverify.screen.row import Row
 from termverify.screen.width import known_narrow, text_width, to_cells
 
+Charset = dict[int, int]
+ASCII: Charset = {}
+# The character sets that can stand in for ASCII, by the final byte that designates each.
+_CHARSETS = {
+    "0": str.maketrans("_`abcdefghijklmnopqrstuvwxyz{|}~", " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·"),
+    "A": str.maketrans("#", "£"),
+}
 _split_at_controls = re.compile(r"([\x00-\x1f\x7f-\x9f])").split
 _SHIFT_OUT, _SHIFT_IN = "\x0e", "\x0f"
 _FLOOD = 256
@@ -17,12 +23,15 @@ _FLOOD = 256
 class Printer(Grid):
     def __init__(self, columns: int, rows: int) -> None:
         super().__init__(columns, rows)
-        self.output = Output()
+        self.bells = 0
+        self.tap: Callable[[str], None] | None = None
+        """Is given each control and each text before it is drawn, in place of `output`."""
+        self.repeatable = ""
+        """The text just printed, if no sequence has come since."""
         self.reset_charsets()
 
     def reset_charsets(self) -> None:
         self.use_charsets((ASCII,) * 4, 0)
-        self._last = ""
 
     def use_charsets(self, charsets: Sequence[Charset], shift: int, single_shift: int = 0) -> None:
         """Take four character sets, the slot in use, and any slot for the next character alone."""
@@ -30,7 +39,7 @@ class Printer(Grid):
         self._translating = bool(shift or single_shift or charsets[0])
 
     def designate(self, slot: int, name: str) -> None:
-        charset = CHARSETS.get(name, ASCII)
+        charset = _CHARSETS.get(name, ASCII)
         if self.charsets[slot] is not charset:
             charsets = list(self.charsets)
             charsets[slot] = charset
@@ -46,17 +55,34 @@ class Printer(Grid):
         """Show text that is not empty, and holds no escape character."""
         if self._translating or _SHIFT_OUT in text:
             text = self._translate(text)
+        self.repeatable = text
+        if self.tap and not (text := self._print_tapped(text)):
+            return
         self.output.pieces.append(text)
-        self._last = text[-1]
-        end = self.x + len(text)
+        x = self.x
+        end = x + len(text)
         if not text.isprintable():
-            self._print_lines(self._visible_end(text) if len(text) > _FLOOD else text)
-        elif end <= self.columns and text.isascii() and not self.modes.ansi:
+            self._print_lines(self._visible_part(text) if len(text) > _FLOOD else text)
+        elif end <= self.room and text.isascii():
             # Nearly all that a full-screen program prints, so it is spared a call.
-            self.lines[self.y].put(self.x, text, self.pen)
-            self.x = end
+            row = self.lines[self.y]
+            if x != self.painted_to or row is not self.painted_row:
+                self._jump(row, text[0])
+            row.put(x, text, self.pen)
+            self.x = self.painted_to = end
         else:
             self._write(text)
+
+    def _print_tapped(self, text: str) -> str:
+        """Print for as long as the tap stays on, and return the rest."""
+        pieces = _split_at_controls(text)
+        for index, piece in enumerate(pieces):
+            if not self.tap:
+                return "".join(pieces[index:])
+            if piece:
+                self.tap(piece)
+                self._print_with_controls(piece)
+        return ""
 
     def _translate(self, text: str) -> str:
         pieces = _split_at_controls(text)
@@ -69,25 +95,26 @@ class Printer(Grid):
                 self.single_shift(0)
         return "".join(pieces)
 
-    def _visible_end(self, text: str) -> str:
-        """Drop the lines that would scroll away before the end of this text.
+    def _visible_part(self, text: str) -> str:
+        """Drop the lines that would come onto blank rows and scroll away within this text.
 
-        What is kept has the line feeds to reach the bottom of the region and then replace every
-        row. A carriage return before them settles the column.
+        What is kept reaches the bottom of the region and then replaces every row. A carriage return
+        between the two settles the column.
         """
-        if not self.top <= self.y <= self.bottom:
+        if not self.top <= self.y <= self.bottom or self.narrowed or "\b" in text or "\a" in text:
             return text
-        start = len(text)
-        for _ in range(self.bottom - self.y + self.bottom - self.top + 1):
-            start = text.rfind("\n", 0, start)
-            if start < 0:
-                return text
-        return text[max(text.rfind("\r", 0, start), 0) :]
+        head, tail = 0, len(text)
+        for _ in range(self.bottom - self.y + 1):
+            head = text.find("\n", head) + 1 or len(text)
+        for _ in range(self.bottom - self.top + 1):
+            tail = max(text.rfind("\n", 0, tail), 0)
+        tail = text.rfind("\r", 0, tail)
+        return text[:head] + text[tail:] if head < tail else text
 
     def _print_lines(self, text: str) -> None:
         for number, line in enumerate(text.split("\r\n")):
             if number:
-                self.x = 0
+                self.carriage_return()
                 self.index()
             if not line:
                 continue
@@ -103,25 +130,41 @@ class Printer(Grid):
             elif piece and index % 2 == 0:
                 self._write(piece)
 
-    def carriage_return(self) -> None:
-        self.x = 0
+    def bell(self) -> None:
+        self.bells += 1
 
     def line_feed(self) -> None:
-        if NEWLINE in self.modes.ansi:
-            self.x = 0
         self.index()
+        if NEWLINE in self.modes.ansi:
+            self.carriage_return()
+
+    def horizontal_tab(self) -> None:
+        follows_text = self.x == self.painted_to and self.lines[self.y] is self.painted_row
+        self.tab()
+        # The output's text has the tab, so what comes after it goes on from the text before.
+        if follows_text and not "".join(self.lines[self.y].cells[self.painted_to :]).strip():
+            self.painted_to = self.x
 
     def repeat(self, count: int) -> None:
-        if text_width(self._last):
-            self.output.pieces.append(self._last * count)
-            self.output.gather()
-            self._write(self._last * self._fewest_repeats(count))
+        character = self.repeatable[-1:]
+        if width := text_width(character):
+            if self.tap:
+                self.tap(character * count)
+            else:
+                self.output.pieces.append(character * count)
+                self.output.gather()
+            # Whole rows that could only scroll away are left out.
+            per_row = max((self.right - self.left + 1) // width, 1)
+            enough = per_row * (2 * self.rows + self.columns)
+            self._write(character * (count if count <= enough else enough + count % per_row))
 
-    def _fewest_repeats(self, count: int) -> int:
-        """Leave out whole rows that could only scroll away."""
-        per_row = max(self.columns // text_width(self._last), 1)
-        enough = per_row * (2 * self.rows + 1)
-        return count if count <= enough else enough + count % per_row
+    def _jump(self, row: Row, character: str) -> None:
+        """Note that text is about to go somewhere other than after the last, unless overstruck."""
+        if row is self.painted_row and self.x + 1 == self.painted_to:
+            under = row.cells[self.x]
+            if under == character or "_" in (under, character):
+                return
+        self.begin_painting(row)
 
     def _write(self, text: str) -> None:
         cells: Sequence[str] = text
@@ -132,60 +175,75 @@ class Printer(Grid):
                 return
         start = self.x
         end = start + len(cells)
-        if end <= self.columns and not self.modes.ansi:
-            self.lines[self.y].put(start, cells, self.pen)
-            self.x = end
+        if end <= self.room:
+            row = self.lines[self.y]
+            if start != self.painted_to or row is not self.painted_row:
+                self._jump(row, cells[0])
+            row.put(start, cells, self.pen)
+            self.x = self.painted_to = end
         else:
-            self._write_by_rows(cells, self._unseen_cells(len(text)) if cells is text else 0)
+            self._write_by_rows(self._visible_cells(text) if cells is text else cells)
 
     def _combine(self, marks: str) -> None:
         if marks and self.x:
-            self.lines[self.y].combine(self.x - 1, marks)
+            column = self.x - 1 if self.x < self.columns else self.last_written
+            self.lines[self.y].combine(column, marks)
 
-    def _unseen_cells(self, count: int) -> int:
-        """Return how many of so many narrow cells, in whole rows, would wrap and scroll away."""
-        if self.top <= self.y <= self.bottom and AUTOWRAP in self.modes.private:
-            return max(count // self.columns - 2 * self.rows - 1, 0) * self.columns
-        return 0
+    def _visible_cells(self, text: str) -> str:
+        """Drop the whole rows in the middle of a long line of narrow cells that scroll away."""
+        screenful = self.rows * self.columns
+        unseen = (len(text) - 2 * screenful - self.columns) // self.columns * self.columns
+        scrolls = self.top <= self.y <= self.bottom and AUTOWRAP in self.modes.private
+        if unseen > 0 and scrolls and not self.narrowed:
+            return text[:screenful] + text[screenful + unseen :]
+        return text
 
-    def _write_by_rows(self, cells: Sequence[str], start: int) -> None:
+    def _write_by_rows(self, cells: Sequence[str]) -> None:
+        start = 0
         while start < len(cells):
-            end = min(start + self.columns - self.x, len(cells))
+            edge = self.right_stop() + 1
+            end = min(start + max(edge - self.x, 0), len(cells))
             if end < len(cells) and not cells[end]:
                 end -= 1
             if start < end:
-                self._put(cells[start:end])
+                self._put(cells[start:end], edge)
                 start = end
                 continue
             width = 2 if start + 1 < len(cells) and not cells[start + 1] else 1
-            if AUTOWRAP in self.modes.private and width <= self.columns:
-                self._wrap()
+            if AUTOWRAP in self.modes.private and width <= self.right - self.left + 1:
+                self._wrap(edge)
             elif width == 1:
-                self.x -= 1
+                self.x = self.column
             else:
                 # It is dropped. Its marks go where they would if they came in a later read.
                 self._combine(cells[start][1:])
                 start += width
 
-    def _put(self, cells: Sequence[str]) -> None:
+    def _put(self, cells: Sequence[str], edge: int) -> None:
         row = self.lines[self.y]
+        if self.x != self.painted_to or row is not self.painted_row:
+            self._jump(row, cells[0])
         if INSERT in self.modes.ansi:
-            row.insert(self.x, len(cells), self.pen)
+            row.shift(self.x, edge, len(cells), self.pen)
         row.put(self.x, cells, self.pen)
-        self.x += len(cells)
+        self.x = self.painted_to = self.x + len(cells)
+        if self.x == edge:
+            self.x, self.last_written = self.columns, edge - 1
 
-    def _wrap(self) -> None:
+    def _wrap(self, edge: int) -> None:
         row, filled = self.lines[self.y], self.x
         # A wide character that does not fit leaves the last cell blank.
-        row.erase(filled, self.columns, self.pen)
-        self.new_line()
-        if self.lines[self.y] is not row:
+        row.erase(filled, edge, self.pen)
+        self.index()
+        self.x = self.left
+        if self.lines[self.y] is not row and not self.narrowed:
             row.wrap = filled
 
 
 _CONTROLS: dict[str, Callable[[Printer], None]] = {
-    "\b": Printer.backspace,
-    "\t": Printer.tab,
+    "\a": Printer.bell,
+    "\b": Printer.backward,
+    "\t": Printer.horizontal_tab,
     "\n": Printer.line_feed,
     "\v": Printer.line_feed,
     "\f": Printer.line_feed,

@@ -1,8 +1,8 @@
-"""Answers to a program's questions. They depend on nothing but what it has printed."""
+"""Answers to a program's questions. They depend only on the theme, the size and what it printed."""
 
 from termverify.screen.device import Device
 from termverify.screen.modes import ANSI_MODES, PRIVATE_MODES
-from termverify.screen.palette import DEFAULT_BACKGROUND, DEFAULT_FOREGROUND, color_hex
+from termverify.screen.palette import color_hex, default_colors
 from termverify.screen.pen import PROTECTED, sgr_parameters
 
 CSI, DCS, OSC, ST = "\x1b[", "\x1bP", "\x1b]", "\x1b\\"
@@ -14,12 +14,10 @@ FIXED_ANSWERS = {
     "=0c": DCS + "!|00000000" + ST,
     ">0q": DCS + ">|TermVerify" + ST,
     "5n": CSI + "0n",
-    "?996n": CSI + "?997;1n",  # the colour scheme is dark
     "11t": CSI + "1t",  # the window is open
     "13t": CSI + "3;0;0t",
 }
 _CELL_WIDTH, _CELL_HEIGHT = 8, 16
-_DYNAMIC_COLORS = {10: DEFAULT_FOREGROUND, 11: DEFAULT_BACKGROUND, 12: DEFAULT_FOREGROUND}
 _CAPABILITIES = {b"TN": b"xterm-256color", b"Co": b"256", b"colors": b"256", b"RGB": b"8"}
 
 
@@ -50,6 +48,10 @@ def modify_other_keys(device: Device) -> None:
     answer(device, f"{CSI}>4;{device.modes.modify_other_keys}m")
 
 
+def color_scheme(device: Device) -> None:
+    answer(device, f"{CSI}?997;{2 if device.theme == 'light' else 1}n")
+
+
 def size(device: Device, query: int) -> None:
     """Give the window's or screen's size in pixels (14, 15) or cells (18, 19), or a cell's (16)."""
     height, width = (1, 1) if query == 16 else (device.rows, device.columns)
@@ -62,6 +64,7 @@ def setting(device: Device, name: str) -> None:
     value = {
         "m": sgr_parameters(device.pen),
         "r": f"{device.top + 1};{device.bottom + 1}",
+        "s": f"{device.left + 1};{device.right + 1}",
         " q": str(device.cursor_shape or 2),
         '"q': "1" if device.pen & PROTECTED else "0",
         '"p': "62;1",
@@ -82,8 +85,8 @@ def capabilities(names: str) -> str:
     return "".join(DCS + text + ST for text in answers)
 
 
-def colors(command: int, fields: list[str], terminator: str) -> str:
-    """Return the answers to the `?` fields of a palette (4) or default colour (10 to 12) string."""
+def colors(device: Device, command: int, fields: list[str], terminator: str) -> None:
+    """Answer the `?` fields of a palette (4) or default colour (10 to 12) string."""
     if command == 4:
         indexes = set(map(str, range(256)))
         asked = [
@@ -92,12 +95,13 @@ def colors(command: int, fields: list[str], terminator: str) -> str:
             if value == "?" and index in indexes
         ]
     else:
+        foreground, background = default_colors(device.theme)
+        defaults = {10: foreground, 11: background, 12: foreground}
         asked = [
-            (str(number), _DYNAMIC_COLORS[number])
+            (str(number), defaults[number])
             for number, value in enumerate(fields, command)
-            if value == "?" and number in _DYNAMIC_COLORS
+            if value == "?" and number in defaults
         ]
-    return "".join(
-        f"{OSC}{name};rgb:{color[1:3] * 2}/{color[3:5] * 2}/{color[5:] * 2}{terminator}"
-        for name, color in asked
-    )
+    for name, color in asked:
+        channels = "/".join(color[start : start + 2] * 2 for start in (1, 3, 5))
+        answer(device, f"{OSC}{name};rgb:{channels}{terminator}")

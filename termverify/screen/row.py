@@ -47,25 +47,30 @@ class Row:
         elif start < end:
             self.put(start, [" "] * (end - start), pen)
 
-    def insert(self, start: int, count: int, pen: int) -> None:
-        """Open a gap, pushing cells off the right edge."""
-        columns = len(self.cells)
-        count = min(count, columns - start)
-        self._cut(start)
-        self._cut(columns - count)
-        self.cells[start:] = [" "] * count + self.cells[start : columns - count]
-        self.pens[start:] = [pen] * count + self.pens[start : columns - count]
+    def shift(self, start: int, end: int, distance: int, pen: int) -> None:
+        """Move these cells right, or left if `distance` is negative. Blanks fill the gap."""
+        count = min(abs(distance), end - start)
+        kept = slice(start, end - count) if distance > 0 else slice(start + count, end)
+        for edge in (start, end, kept.start, kept.stop):
+            self._cut(edge)
+        if distance > 0:
+            self.cells[start:end] = [" "] * count + self.cells[kept]
+            self.pens[start:end] = [pen] * count + self.pens[kept]
+        else:
+            self.cells[start:end] = self.cells[kept] + [" "] * count
+            self.pens[start:end] = self.pens[kept] + [pen] * count
+            self.wrap = 0
         self.text = None
 
-    def delete(self, start: int, count: int, pen: int) -> None:
-        """Remove cells, pulling blanks in at the right edge."""
-        count = min(count, len(self.cells) - start)
-        self._cut(start)
-        self._cut(start + count)
-        self.cells[start:] = self.cells[start + count :] + [" "] * count
-        self.pens[start:] = self.pens[start + count :] + [pen] * count
-        self.wrap = 0
-        self.text = None
+    def copy_from(self, source: "Row", start: int, end: int) -> None:
+        for row in (self, source):
+            row._cut(start)
+            row._cut(end)
+            row.wrap, row.text = 0, None
+        self.cells[start:end], self.pens[start:end] = (
+            source.cells[start:end],
+            source.pens[start:end],
+        )
 
     def combine(self, column: int, marks: str) -> None:
         if not self.cells[column]:

@@ -1,12 +1,13 @@
 """What each escape sequence means: a function of the device, with its arguments."""
 
+import binascii
 from collections.abc import Callable
 from typing import Any
 
 from termverify.screen import queries, tokens
 from termverify.screen.device import Device
 from termverify.screen.modes import APPLICATION_KEYPAD
-from termverify.screen.pen import sgr_masks
+from termverify.screen.pen import HIDDEN, link_masks, sgr_masks
 
 Handler = Callable[..., None]
 Action = tuple[Handler, tuple[Any, ...]]
@@ -59,8 +60,8 @@ _CONTROL_SEQUENCES: dict[str, tuple[Handler, tuple[int, ...]]] = {
     "@": (Device.insert_characters, (1,)),
     "A": (Device.up, (1,)),
     "B": (Device.down, (1,)),
-    "C": (Device.right, (1,)),
-    "D": (Device.left, (1,)),
+    "C": (Device.forward, (1,)),
+    "D": (Device.backward, (1,)),
     "E": (Device.next_line, (1,)),
     "F": (Device.previous_line, (1,)),
     "G": (Device.move_to_column, (1,)),
@@ -77,14 +78,14 @@ _CONTROL_SEQUENCES: dict[str, tuple[Handler, tuple[int, ...]]] = {
     "Z": (Device.back_tab, (1,)),
     "^": (Device.scroll_down, (1,)),
     "`": (Device.move_to_column, (1,)),
-    "a": (Device.right, (1,)),
+    "a": (Device.forward, (1,)),
     "b": (Device.repeat, (1,)),
     "d": (Device.move_to_row, (1,)),
     "e": (Device.down_past_margin, (1,)),
     "f": (Device.move_to, (1, 1)),
     "g": (Device.clear_tabs, (0,)),
     "r": (Device.set_region, (1, 0)),
-    "s": (Device.save_cursor, ()),
+    "s": (Device.set_margins_or_save_cursor, (1, 0)),
     "u": (Device.restore_cursor, ()),
     " @": (Device.scroll_left, (1,)),
     " A": (Device.scroll_right, (1,)),
@@ -117,14 +118,15 @@ _MODE_SEQUENCES: dict[str, Action] = {
 _SELECTED: dict[str, Action] = {
     "6n": (queries.cursor_position, ("",)),
     "?6n": (queries.cursor_position, ("?",)),
+    "?996n": (queries.color_scheme, ()),
     "?4m": (queries.modify_other_keys, ()),
     "22t": (Device.push_title, ()),
     "23t": (Device.pop_title, ()),
     **{f"{query}t": (queries.size, (query,)) for query in (14, 15, 16, 18, 19)},
     **{query: (queries.answer, (text,)) for query, text in queries.FIXED_ANSWERS.items()},
 }
-# Icon name, folder, link, notification, pointer, clipboard, colour resets and prompt marks.
-_INERT_COMMANDS = frozenset((1, 7, 8, 9, 22, 52, 104, 110, 111, 112, 133))
+# Icon name, folder, notification, pointer, colour resets and prompt marks.
+_INERT_COMMANDS = frozenset((1, 7, 9, 22, 104, 110, 111, 112, 133))
 
 
 def _interpret(sequence: str) -> Action:
@@ -132,7 +134,8 @@ def _interpret(sequence: str) -> Action:
     if sequence[-1] == "m" and sequence[1] == "[" and len(sequence) <= tokens.LONGEST:
         parameters = sequence[2:-1]
         if not parameters.strip(_PARAMETER_BYTES):
-            return Device.change_pen, sgr_masks(parameters)
+            masks = sgr_masks(parameters)
+            return Device.hide_text if masks[1] & HIDDEN else Device.change_pen, masks
     controls, sequence = tokens.separate_controls(sequence)
     if controls:
         return _interrupted, (controls, _interpret(sequence))
@@ -176,8 +179,11 @@ def _control_sequence(body: str) -> Action | None:
 
 
 def _string(sequence: str) -> Action | None:
-    if len(sequence) > tokens.LONGEST_STRING or sequence.endswith(tokens.CANCELS):
+    if sequence.endswith(tokens.CANCELS):
         return None
+    if len(sequence) > tokens.longest_string(sequence):
+        # What the clipboard held before must not pass for what was copied now.
+        return (Device.set_clipboard, (None,)) if sequence.startswith(tokens.COPY) else None
     if sequence[1] == "]":
         return _operating_system_command(sequence[2:])
     if sequence.startswith("\x1bP$q"):
@@ -193,12 +199,30 @@ def _operating_system_command(body: str) -> Action | None:
         return None
     command = int(number)
     if command in (0, 2):
-        title = "".join(each for each in text if not (each < " " or "\x7f" <= each <= "\x9f"))
-        return Device.set_title, (title,)
+        return Device.set_title, (_without_controls(text),)
+    if command == 8:
+        return Device.change_pen, link_masks(_without_controls(text.partition(";")[2]))
+    if command == 52:
+        return _copy(text.partition(";")[2])
     if command in (4, 10, 11, 12):
         terminator = "\a" if body.endswith("\a") else queries.ST
-        return queries.answer, (queries.colors(command, text.split(";"), terminator),)
+        return queries.colors, (command, text.split(";"), terminator)
     return _IGNORE if command in _INERT_COMMANDS else None
+
+
+def _without_controls(text: str) -> str:
+    return "".join(each for each in text if not (each < " " or "\x7f" <= each <= "\x9f"))
+
+
+def _copy(encoded: str) -> Action:
+    if encoded == "?":
+        return _IGNORE  # a request to read the clipboard, which most terminals refuse
+    try:
+        # The padding is often left out.
+        text = binascii.a2b_base64(encoded + "==").decode(errors="replace")
+    except ValueError:
+        text = ""
+    return Device.set_clipboard, (text,)
 
 
 class _Actions(dict[str, Action]):

@@ -1,10 +1,14 @@
 """Finds escape sequences in text, by the rules of DEC's parser."""
 
+import codecs
 import re
 
 LONGEST = 600
 """Characters in a control sequence. Python may refuse to read a number of over 640 digits."""
 LONGEST_STRING = 4096
+LONGEST_COPY = 1024 * 1024
+"""Characters in a request to set the clipboard, which holds whole files."""
+COPY = "\x1b]52;"
 
 STRING_OPENERS = ("]", "P", "X", "^", "_")
 CANCELS = ("\x18", "\x1a")
@@ -13,16 +17,44 @@ CANCELS = ("\x18", "\x1a")
 _CONTROLS = r"\x00-\x17\x19\x1c-\x1f\x7f"
 # Every ending is optional: a sequence that is broken off is consumed too. A string stops before
 # the ESC of its terminator, which is then a sequence of its own.
-split = re.compile(
+_split = re.compile(
     rf"(\x1b[{_CONTROLS}]*+(?:"
     rf"\[[ -?{_CONTROLS}]*+[@-~]?"
     r"|\][^\x07\x18\x1a\x1b]*+[^\x1b]?"
     r"|[PX^_][^\x18\x1a\x1b]*+[^\x1b]?"
     rf"|[ -/{_CONTROLS}]*+[0-~]?))"
 ).split
-"""Return text and sequences in turn, starting and ending with text that may be empty."""
 
 _EMBEDDED = "".join(chr(code) for code in (*range(0x18), 0x19, *range(0x1C, 0x20), 0x7F))
+
+
+class Tokenizer:
+    """Cuts a stream into text and whole sequences, however it was cut into reads."""
+
+    def __init__(self) -> None:
+        self._partial_character = b""
+        self._partial_sequence = ""
+
+    def split(self, data: bytes) -> list[str]:
+        """Return text and sequences in turn, starting and ending with text that may be empty."""
+        data = self._partial_character + data
+        text, used = codecs.utf_8_decode(data, "replace", False)
+        self._partial_character = data[used:]
+        text, self._partial_sequence = self._partial_sequence + text, ""
+        if "\x1b" not in text:
+            return [text]
+        parts = _split(text)
+        if not parts[-1]:
+            controls, last = separate_controls(parts[-2])
+            if not is_finished(last):
+                # One character over the limit is enough to have it refused when it ends.
+                self._partial_sequence = last[: longest_string(last) + 1]
+                parts[-3:] = [parts[-3] + controls]
+        return parts
+
+
+def longest_string(sequence: str) -> int:
+    return LONGEST_COPY if sequence.startswith(COPY) else LONGEST_STRING
 
 
 def separate_controls(sequence: str) -> tuple[str, str]:

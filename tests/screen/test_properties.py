@@ -42,8 +42,8 @@ def piece(rng):
 def seen(terminal):
     """Return all that can be read of a terminal."""
     return (
-        *(terminal.frame(styles=True), terminal.frame(), terminal.cursor(), terminal.output()),
-        *(terminal.title, terminal.cursor_line(), terminal.line_at_cursor(), vars(terminal.modes)),
+        *(terminal.frame(styles=True), terminal.frame(), terminal.cursor(), terminal.output()[:2]),
+        *(terminal.title, terminal.cursor_line(), vars(terminal.modes)),
         *(terminal.alternate_screen, terminal.unknown_sequences, terminal.unknown_samples),
     )
 

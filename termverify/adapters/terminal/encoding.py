@@ -1,13 +1,15 @@
 """Turns inputs into the bytes that this terminal, in its present modes, would send."""
 
 import re
+from typing import assert_never
 
-from termverify.adapters.terminal.binding import LineMode
 from termverify.errors import InputError
 from termverify.screen.keyboard import encode_key, encode_paste, encode_text
-from termverify.screen.mouse import encode_mouse
+from termverify.screen.mouse import encode_focus, encode_mouse
 from termverify.screen.terminal import Terminal
-from termverify.transcript.inputs import Input, Key, Mouse, Paste, Text
+from termverify.system.process import LineMode
+from termverify.transcript import inputs
+from termverify.transcript.inputs import Input
 
 # What ends or empties a cooked line: CR, LF, Ctrl+C, Ctrl+D and Ctrl+U.
 _LINE_END = re.compile(rb"[\r\n\x03\x04\x15]")
@@ -37,15 +39,24 @@ class Encoder:
     def _bytes(self, sent: Input) -> bytes:
         terminal = self._terminal
         match sent:
-            case Text(text):
+            case inputs.Text(text):
                 return encode_text(text, terminal.modes)
-            case Paste(text):
+            case inputs.Paste(text):
                 return encode_paste(text, terminal.modes)
-            case Key(keys):
+            case inputs.Key(keys):
                 return encode_key(keys, terminal.modes)
-            case Mouse(_, column, row):
+            case inputs.Focus(focused):
+                return encode_focus(focused, terminal.modes)
+            case inputs.Mouse(_, column, row):
                 if column >= terminal.columns or not 0 <= row < terminal.rows:
                     size = f"{terminal.columns}x{terminal.rows}"
                     raise InputError(f"row {row + 1}, column {column + 1} is off the {size} screen")
                 return encode_mouse(sent, terminal.modes)
-        return b""
+            case inputs.Clipboard():
+                raise InputError("a terminal has no clipboard to set")
+            case inputs.Resize() | inputs.Signal() | inputs.Advance() | inputs.Stop():
+                return b""  # these reach the program through the kernel
+            case inputs.Run() | inputs.Start() | inputs.Switch():
+                return b""  # these are the session's
+            case _:
+                assert_never(sent)
