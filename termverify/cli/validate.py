@@ -14,21 +14,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.errors import InvalidFileError, Problem
+    from termverify.report.console import print_text
     from termverify.report.escape import one_line
-    from termverify.report.output import Output
     from termverify.storage import read_bytes
-    from termverify.transcript.codec import MAX_BYTES, parse
+    from termverify.transcript.codec import MAX_BYTES, validate
 
-    output = Output(sys.stdout)
     problems: list[Problem] = []
     for path in [file for given in arguments.paths for file in _files(given)]:
         try:
-            records = parse(read_bytes(path, MAX_BYTES), path)
+            records = validate(read_bytes(path, MAX_BYTES), path)
         except InvalidFileError as error:
             problems += error.problems
         else:
             summary = f"{len(records):,} records, {records[0]['protocol']}"
-            output.say(f"{output.paint('valid', 'good')}  {one_line(path)}  {summary}")
+            print_text(f"valid  {one_line(path)}  {summary}", sys.stdout)
     if problems:
         raise InvalidFileError(problems)
     return 0

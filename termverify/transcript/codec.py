@@ -8,14 +8,15 @@ import io
 from termverify.errors import RunError, Source, refusal
 from termverify.storage import decode_text, read_bytes
 from termverify.transcript import jsonlines
-from termverify.transcript.decoding import Records, refused, to_transcript
-from termverify.transcript.encoding import entries, identifier
+from termverify.transcript.config import identifier
 from termverify.transcript.jsonlines import MAX_STRING, MIB, FormatError
 from termverify.transcript.lifecycle import EXTENDED, V1, Lifecycle, beyond_v1
 from termverify.transcript.model import Transcript
 from termverify.transcript.observation import Json
+from termverify.transcript.records import Records, entries, refused, to_transcript
+from termverify.transcript.shapes import confirm_shape
 
-__all__ = ["MAX_BYTES", "Records", "encode", "parse", "read", "to_transcript"]
+__all__ = ["MAX_BYTES", "Records", "encode", "parse", "read", "to_transcript", "validate"]
 
 MAX_BYTES = 32 * MIB
 _TOO_LARGE = "is larger than the ceiling of 32 MiB"
@@ -42,25 +43,32 @@ def encode(transcript: Transcript) -> bytes:
 
 
 def _fitted(record: Json) -> bytes:
-    """Write a record, cutting its output and files until it is under every ceiling."""
-    output = record["payload"].get("x-output")
-    files = record["payload"].get("x-files", {}).values()
-    allowance = MAX_STRING
+    """Write a record, cutting what programs printed until it is under every ceiling."""
+    payload, allowance = record["payload"], MAX_STRING
     while True:
-        if output:
-            _cut(output, allowance, keep_end=True)
-        for file in files:
-            if "content" in file:
-                _cut(file["content"], allowance, keep_end=False)
+        excerpts = [*_excerpts(payload), *_excerpts(payload.get("x-later", {}))]
+        for excerpt, keep_end in excerpts:
+            _cut(excerpt, allowance, keep_end)
         line = jsonlines.dump(record)
         try:
             jsonlines.check_ceilings(record, line)
+            return line
         except FormatError:
-            if not allowance or not (output or files):
+            # The judge reads the first observation, so the later one gives way before it is cut.
+            if payload.pop("x-later", None):
+                continue
+            if not allowance or not excerpts:
                 raise
             allowance = allowance // 2 if allowance > 64 else 0
-        else:
-            return line
+
+
+def _excerpts(payload: Json) -> list[tuple[Json, bool]]:
+    """Return the texts that may be cut, each with whether its end is the part to keep."""
+    command = payload.get("x-command", {})
+    printed = [payload.get("x-output"), command.get("stdout"), command.get("stderr")]
+    printed += payload.get("x-logs", {}).values()
+    files = [file.get("content") for file in payload.get("x-files", {}).values()]
+    return [(each, True) for each in printed if each] + [(each, False) for each in files if each]
 
 
 def _cut(excerpt: Json, allowance: int, keep_end: bool) -> None:
@@ -68,6 +76,11 @@ def _cut(excerpt: Json, allowance: int, keep_end: bool) -> None:
     if len(data) > allowance:
         kept = data[len(data) - allowance :] if keep_end else data[:allowance]
         excerpt.update(text=kept.decode(errors="ignore"), cut=True)
+    asides = excerpt.keys() & {"painted", "echoed", "doubtful"}
+    if sum(len(str(excerpt[name])) for name in asides) > allowance:
+        # Without them, the echo could pass for the program's text.
+        excerpt.clear()
+        excerpt.update(text="", cut=True)
 
 
 def parse(data: bytes, file: str) -> Records:
@@ -90,6 +103,21 @@ def parse(data: bytes, file: str) -> Records:
     finally:
         if was_collecting:
             gc.enable()
+    return records
+
+
+def validate(data: bytes, file: str) -> Records:
+    """Parse a transcript, and have jsonschema confirm each record.
+
+    Our own reader goes first, as it refuses a large file sooner and in plainer words.
+    """
+    records = parse(data, file)
+    for number, record in enumerate(records, 1):
+        try:
+            confirm_shape("envelope", record)
+            confirm_shape(record["kind"], record["payload"], "payload")
+        except FormatError as error:
+            raise refused(error, file, number) from None
     return records
 
 

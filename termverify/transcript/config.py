@@ -19,6 +19,11 @@ _OTHER_TAGS = (
 )
 
 
+def identifier(name: str) -> str:
+    """Return a name in the characters that both formats allow in an id."""
+    return re.sub(r"[^a-z0-9._-]+", "-", name.lower()).strip("-") or "unnamed"
+
+
 def is_locale(tag: str) -> bool:
     if tag == "C":
         return True
@@ -43,7 +48,10 @@ def locale_tag(locale: str) -> str:
 def to_config(constraints: Constraints) -> dict[str, Json]:
     config: dict[str, Json] = {
         "seed": str(constraints.seed),
-        "clock": {"mode": "manual", "initial_ms": max(constraints.clock_ms or 0, 0)},
+        "clock": {
+            "mode": "virtual" if constraints.virtual else "manual",
+            "initial_ms": max(constraints.clock_ms or 0, 0),
+        },
         "locale": locale_tag(constraints.locale),
         "timezone": constraints.timezone,
         "terminal": {"columns": constraints.columns, "rows": constraints.rows, "capabilities": []},
@@ -75,6 +83,7 @@ def from_config(config: Json) -> Constraints:
         writable=tuple(config.get("x-writable", ())),
         network=config["network"]["mode"],
         allowed=tuple(map(tuple, config.get("x-allowed", _allowed(config)))),
+        virtual=config["clock"]["mode"] == "virtual",
     )
 
 

@@ -24,6 +24,7 @@ TRANSITIONS = {
     "ending": _ENDS,
     "ended": {},
 }
+_ONLY_WITH_SEVERAL = ("input.run", "input.start", "input.switch")
 
 
 def beyond_v1(seq: int, kind: str, payload: Payload) -> str | None:
@@ -33,10 +34,15 @@ def beyond_v1(seq: int, kind: str, payload: Payload) -> str | None:
     if kind == "input.signal":
         return "a signal as input"
     if kind == "run.started":
-        if payload["config"]["filesystem"]["mode"] == "host":
-            return "the host's filesystem"
-        if payload["config"]["network"]["mode"] == "allow":
-            return "an open network"
+        config = payload["config"]
+        needs = {
+            "several programs": "several" in payload,
+            "virtual time": config["clock"]["mode"] == "virtual",
+            "the host's filesystem": config["filesystem"]["mode"] == "host",
+            "an open network": config["network"]["mode"] == "allow",
+            "a local network": config["network"]["mode"] == "local",
+        }
+        return next(filter(needs.get, needs), None)
     is_zone = kind == "capability.result" and payload["constraint"] == "timezone"
     if is_zone and payload.get("effective", "UTC") != "UTC":
         return "an applied zone other than UTC"
@@ -53,6 +59,7 @@ class Lifecycle:
         self._results = 0
         self._now = 0
         self._exit: Json = None
+        self._several = False
 
     def accept(self, record: Json) -> None:
         check_shape("envelope", record)
@@ -62,7 +69,10 @@ class Lifecycle:
         following = allowed.get(kind) or allowed.get(kind.partition(".")[0] + ".*")
         if not following:
             raise FormatError(f"is {kind}, where {self._expected()}")
-        self._state = following
+        if kind in _ONLY_WITH_SEVERAL and not self._several:
+            raise FormatError(f"is {kind}, but run.started does not have `several`")
+        # With several programs, neither a stop nor an exit ends the run.
+        self._state = "awaiting" if self._several and kind == "input.stop" else following
         try:
             check_shape(kind, payload)
             self._follow(kind, payload)
@@ -97,6 +107,7 @@ class Lifecycle:
             case "run.started":
                 check_config(payload["config"])
                 self._now = payload["config"]["clock"]["initial_ms"]
+                self._several = "several" in payload
             case "capability.result":
                 self._follow_result(payload)
             case "run.unsupported":
@@ -105,7 +116,7 @@ class Lifecycle:
                 raise FormatError("differs from the exit that was observed", "exit")
             case "observation":
                 check_observation(payload)
-                self._exit = payload.get("process", {}).get("exit")
+                self._exit = None if self._several else payload.get("process", {}).get("exit")
                 self._state = "ending" if self._exit else self._state
             case "input.key":
                 check_chord(payload["keys"])

@@ -94,6 +94,10 @@ class Subject(NamedTuple):
     """The scenario's name."""
 
 
+REVISION = 2
+"""Revision 1 did not record bells, links, hidden or blinking text, or the CRs of files."""
+
+
 class Transcript(NamedTuple):
     run_id: str
     subject: Subject
@@ -105,3 +109,10 @@ class Transcript(NamedTuple):
     """It has services or a `run`, `start` or `switch` step, so an exit does not end it."""
     ports: tuple[tuple[str, int], ...] = ()
     """The number that each `${{ ports.NAME }}` stood for."""
+    places: tuple[tuple[str, int], ...] = ()
+    """In stored evidence: each placeholder such as `<root>`, with the length of its path."""
+    masks: tuple[str, ...] = ()
+    """The scenario's, which comparisons use."""
+    regions: tuple[tuple[str, Json], ...] = ()
+    """The scenario's named regions as they were written, which comparisons can name."""
+    revision: int = REVISION

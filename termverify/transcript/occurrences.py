@@ -1,4 +1,4 @@
-"""Finds a string in text however it is spelled, wrapped or coloured."""
+"""Finds a string in text however it is spelled, wrapped, coloured or cut off."""
 
 import json
 import re
@@ -10,9 +10,14 @@ from typing import NamedTuple
 
 # What may stand between two pieces: blanks, controls and the sides of a box; then also escape
 # sequences and quoted line ends. The second could swallow a real letter, so both are tried.
-_FILLER = r"[\s\x00-\x1f|│┃║╎┆┊▏▕▌▐▊▎]"
+_SIDES = "|│┃║╎┆┊▏▕▌▐▊▎"
+_FILLER = rf"[\s\x00-\x1f{_SIDES}]"
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|\\[nr\n]"
 _GAPS = (f"{_FILLER}+", f"{_ESCAPES}|{_FILLER}")
+# Where a terminal or a program may have cut a text: at the end of a line, a pane or a column.
+_EDGE = rf" *(?:{_ESCAPES}|[\x00-\x1f{_SIDES}…]|\.{{3,}}|\Z) *| {{2,}}|\A +"
+_SHORTEST_PIECE = 4
+_LONGEST_WORD = 10
 _YAML_SHORT = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0', '0abtnvfre"\\N_', strict=True))
 
 
@@ -27,6 +32,12 @@ def _yaml_character(character: str) -> str:
     return f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
 
 
+def _in_url(text: str) -> str:
+    from urllib.parse import quote
+
+    return quote(text, safe="", errors="replace")
+
+
 # Stored tokens carry these names, so neither a name nor its meaning may change.
 _QUOTINGS: dict[str, Callable[[str], str]] = {
     "": lambda text: text,
@@ -38,6 +49,7 @@ _QUOTINGS: dict[str, Callable[[str], str]] = {
     "python": lambda text: repr(text)[1:-1],
     "shell": lambda text: text.replace("'", "'\"'\"'"),
     "pattern": re.escape,
+    "url": _in_url,
 }
 
 
@@ -118,6 +130,54 @@ class Haystack:
                 match += enumerate(range(own, offset), after)
             match.append((position, offset))
         return match
+
+
+def pieces(text: str, needles: Sequence[Needle]) -> Cover:
+    """Find what is left of needles that were cut off: each piece has an edge where it was cut."""
+    cover: Cover = {}
+    rest: Needle | None = None
+    start = 0
+    for edge in re.finditer(_EDGE, text):
+        stretch, first, start = text[start : edge.start()], start, edge.end()
+        if not stretch:
+            continue
+        found = [piece for needle in needles for piece in _pieces_in(stretch, needle)]
+        # However short, the end of a needle is known by the piece on the line before it.
+        if rest and stretch.startswith(rest.whole[rest.start : rest.end].rstrip()):
+            found.append((0, rest, rest.start, len(rest.whole[: rest.end].rstrip())))
+        rest = None
+        for at, needle, begin, end in found:
+            for offset in range(begin, end):
+                cover.setdefault(first + at + offset - begin, (needle, offset))
+            if at + end - begin == len(stretch) and end < needle.end:
+                rest = needle._replace(start=end)
+    return cover
+
+
+def _pieces_in(stretch: str, needle: Needle) -> Iterator[tuple[int, Needle, int, int]]:
+    """Yield each piece as its place in the stretch, the needle, and its bounds in the needle."""
+    whole, size = needle.whole, _SHORTEST_PIECE
+    if len(stretch) < size or (stretch[:size] not in whole and stretch[-size:] not in whole):
+        return
+    wanted = whole[needle.start : needle.end]
+    first, wanted = needle.end - len(wanted.lstrip()), wanted.strip()
+    if (at := wanted.find(stretch)) >= 0:
+        bounds = [(0, at, at + len(stretch))]
+    else:
+        ends = (at for at in _find_all(wanted, stretch[:size]) if stretch.startswith(wanted[at:]))
+        stops = (at + size for at in _find_all(wanted, stretch[-size:]))
+        bounds = [(0, at, len(wanted)) for at in ends]
+        bounds += [(len(stretch) - at, 0, at) for at in stops if stretch.endswith(wanted[:at])]
+    for at, begin, end in bounds:
+        if not _is_one_word(wanted, begin, end):
+            yield at, needle, first + begin, first + end
+
+
+def _is_one_word(text: str, start: int, end: int) -> bool:
+    """The prompt `token:` is not the end of the secret `my-token`, and hiding it would say so."""
+    neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
+    is_whole_word = text[start:end].isalpha() and not any(map(str.isalpha, neighbours))
+    return is_whole_word and end - start <= _LONGEST_WORD
 
 
 def _find_all(text: str, wanted: str) -> Iterator[int]:

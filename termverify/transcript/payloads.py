@@ -1,12 +1,17 @@
 """Inputs and observations as payloads, and back. What is None or a default stays out."""
 
 import string
+from collections.abc import Callable
+from functools import partial
+from typing import assert_never
 
+from termverify.launch import Command
 from termverify.transcript import inputs
 from termverify.transcript.inputs import MODIFIERS, NAMED_KEYS, Input
 from termverify.transcript.jsonlines import FormatError, revived
 from termverify.transcript.model import Aborted, Diagnostic
 from termverify.transcript.observation import (
+    CommandResult,
     Cursor,
     Event,
     Excerpt,
@@ -15,6 +20,8 @@ from termverify.transcript.observation import (
     Frame,
     Json,
     Observation,
+    Painted,
+    ProgramState,
     Region,
     Span,
     Style,
@@ -22,6 +29,11 @@ from termverify.transcript.observation import (
 )
 
 Payload = dict[str, Json]
+# The fields of an observation that v1 has no member for. Each is stored as x-FIELD.
+_EXTENSIONS = (
+    *("ended", "title", "output", "files", "terminal", "stalled"),
+    *("program", "programs", "command", "logs", "bells", "clipboard", "elapsed_ms"),
+)
 _BOUNDS = ("column", "row", "columns", "rows")
 _CHORD_BASES = {*string.ascii_lowercase, *string.digits, *string.punctuation, "Space"}
 
@@ -30,18 +42,27 @@ def present(members: Payload) -> Payload:
     return {name: value for name, value in members.items() if value is not None}
 
 
-def members_of(value: Json) -> Payload:
-    """Return the fields of a named tuple that are not at their defaults."""
-    defaults = value._field_defaults
-    return {
-        name: item
-        for name, item in value._asdict().items()
-        if name not in defaults or item != defaults[name]
-    }
+def members_of(value: Json) -> Json:
+    """Return named tuples as objects, without the fields that are None or at their defaults."""
+    if hasattr(value, "_fields"):
+        defaults = value._field_defaults
+        return {
+            name: members_of(item)
+            for name, item in value._asdict().items()
+            if item != defaults.get(name)
+        }
+    if isinstance(value, dict):
+        return {name: members_of(item) for name, item in value.items()}
+    return list(map(members_of, value)) if isinstance(value, tuple) else value
 
 
-def _built(kind: Json, members: Payload) -> Json:
-    return kind(**{name: members[name] for name in kind._fields if name in members})
+def _built(kind: Json, members: Payload | None, **converted: Json) -> Json:
+    """Undo `members_of` for one named tuple, with the fields that are `converted` already."""
+    if members is None:
+        return None
+    given = {name: members[name] for name in kind._fields if name in members}
+    tuples = {name: tuple(item) for name, item in given.items() if isinstance(item, list)}
+    return kind(**given | tuples | converted)
 
 
 def input_payload(sent: Input) -> tuple[str, Payload]:
@@ -49,35 +70,64 @@ def input_payload(sent: Input) -> tuple[str, Payload]:
     match sent:
         case inputs.Paste(text):
             return "input.text", {"text": text, "x-paste": True}
+        case inputs.Focus(focused):
+            return "input.text", {"text": "\x1b[I" if focused else "\x1b[O", "x-focus": focused}
         case inputs.Clipboard(text):
             return "input.clipboard_set", {"text": text}
-        case inputs.Advance(delta_ms):
-            return "input.clock_advanced", {"delta_ms": delta_ms}
-        case inputs.Signal(name):
-            return "input.signal", {"signal": name}
-    return f"input.{sent.kind}", members_of(sent)
+        case inputs.Advance(delta_ms, _, jump):
+            return "input.clock_advanced", present({"delta_ms": delta_ms, "x-jump": jump or None})
+        case inputs.Signal(name, to):
+            return "input.signal", present({"signal": name, "to": to or None})
+        case inputs.Mouse(action):
+            beyond_v1 = ("modifiers", "button") if action == "move" else ("modifiers",)
+            members = members_of(sent).items()
+            return "input.mouse", {"x-" * (name in beyond_v1) + name: v for name, v in members}
+        case inputs.Text() | inputs.Key() | inputs.Resize() | inputs.Stop():
+            return f"input.{sent.kind}", members_of(sent)
+        case inputs.Run() | inputs.Start() | inputs.Switch():
+            return f"input.{sent.kind}", members_of(sent)
+        case _:
+            assert_never(sent)
 
 
 def to_input(kind: str, payload: Payload) -> Input:
-    match kind.removeprefix("input."):
-        case "text":
-            return (inputs.Paste if payload.get("x-paste") is True else inputs.Text)(
-                payload["text"]
-            )
-        case "clipboard_set":
-            return inputs.Clipboard(payload["text"])
-        case "key":
-            return inputs.Key(tuple(payload["keys"]))
-        case "resize":
-            return inputs.Resize(payload["columns"], payload["rows"])
-        case "mouse":
-            mouse: inputs.Mouse = _built(inputs.Mouse, payload)
-            return mouse
-        case "clock_advanced":
-            return inputs.Advance(payload["delta_ms"])
-        case "signal":
-            return inputs.Signal(payload["signal"])
-    return inputs.Stop()
+    if kind not in _INPUT_READERS:
+        raise FormatError("is no kind of input", "kind")
+    return _INPUT_READERS[kind](payload)
+
+
+def _text(payload: Payload) -> Input:
+    if "x-focus" in payload:
+        return inputs.Focus(payload["x-focus"])
+    return (inputs.Paste if payload.get("x-paste") else inputs.Text)(payload["text"])
+
+
+def _command(payload: Payload) -> Command:
+    members = payload["command"]
+    command: Command = _built(Command, members, env=tuple(map(tuple, members.get("env", ()))))
+    return command
+
+
+_INPUT_READERS: dict[str, Callable[[Payload], Input]] = {
+    "input.text": _text,
+    "input.clipboard_set": lambda payload: inputs.Clipboard(payload["text"]),
+    "input.key": partial(_built, inputs.Key),
+    "input.resize": partial(_built, inputs.Resize),
+    "input.mouse": lambda payload: _built(
+        inputs.Mouse,
+        payload,
+        button=payload.get("button", payload.get("x-button")),
+        modifiers=tuple(payload.get("x-modifiers", ())),
+    ),
+    "input.clock_advanced": lambda payload: inputs.Advance(
+        payload["delta_ms"], jump=payload.get("x-jump", False)
+    ),
+    "input.signal": lambda payload: inputs.Signal(payload["signal"], payload.get("to", "")),
+    "input.run": lambda payload: inputs.Run(_command(payload)),
+    "input.start": lambda payload: _built(inputs.Start, payload, command=_command(payload)),
+    "input.switch": partial(_built, inputs.Switch),
+    "input.stop": lambda payload: inputs.Stop(),
+}
 
 
 def check_chord(keys: list[str]) -> None:
@@ -100,27 +150,15 @@ def observation_payload(seen: Observation) -> Payload:
     ]
     cursor = seen.cursor._asdict()
     exited = seen.exit and {"state": "exited", "exit": seen.exit._asdict()}
-    files = {path: _file_payload(file) for path, file in (seen.files or {}).items()}
+    extensions = members_of(Observation(**{name: getattr(seen, name) for name in _EXTENSIONS}))
     return {
         "state": seen.state,
         "events": [event._asdict() for event in seen.events],
         "ui": {"regions": regions, "focus": seen.focus, "cursor": cursor, "mode": seen.mode},
         "process": exited or {"state": "running"},
-    } | present(
-        {
-            "frame": seen.frame and _frame_payload(seen.frame),
-            "x-ended": seen.ended,
-            "x-title": seen.title or None,
-            "x-output": seen.output and members_of(seen.output),
-            "x-files": None if seen.files is None else files,
-            "x-terminal": seen.terminal and members_of(seen.terminal),
-            "x-stalled": seen.stalled or None,
-        }
-    )
-
-
-def _file_payload(file: FileState) -> Payload:
-    return present({"exists": file.exists, "content": file.content and members_of(file.content)})
+        **present({"frame": seen.frame and _frame_payload(seen.frame)}),
+        **{f"x-{name}": value for name, value in extensions.items()},
+    }
 
 
 def _frame_payload(frame: Frame) -> Payload:
@@ -152,24 +190,37 @@ def to_observation(payload: Payload) -> Observation:
 def to_stored_observation(payload: Payload) -> Observation:
     """Read our extensions too."""
     seen = to_observation(payload)
-    files, terminal = payload.get("x-files"), payload.get("x-terminal")
+    readers: dict[str, Callable[[Json], Json]] = {
+        "output": _excerpt,
+        "files": lambda files: {path: _file(file) for path, file in files.items()},
+        "terminal": partial(_built, TerminalState),
+        "programs": to_programs,
+        "command": _command_result,
+        "logs": lambda logs: {name: _excerpt(log) for name, log in logs.items()},
+    }
+    stored = {name: payload[f"x-{name}"] for name in _EXTENSIONS if f"x-{name}" in payload}
     return seen._replace(
         frame=seen.frame and _stored_frame(seen.frame, payload["frame"]),
-        ended=payload.get("x-ended"),
-        title=payload.get("x-title", ""),
-        output=_excerpt(payload.get("x-output")),
-        files=files
-        and {
-            path: FileState(file["exists"], _excerpt(file.get("content")))
-            for path, file in files.items()
-        },
-        terminal=None if terminal is None else _built(TerminalState, terminal),
-        stalled=payload.get("x-stalled", False),
+        **stored | {name: readers[name](stored[name]) for name in stored.keys() & readers},
     )
 
 
-def _excerpt(members: Payload | None) -> Excerpt | None:
-    return _built(Excerpt, members) if members else None
+def _excerpt(members: Payload | None) -> Json:
+    painted = tuple(_built(Painted, row) for row in (members or {}).get("painted", ()))
+    return _built(Excerpt, members, painted=painted)
+
+
+def _file(members: Payload) -> Json:
+    return _built(FileState, members, content=_excerpt(members.get("content")))
+
+
+def _command_result(members: Payload) -> Json:
+    streams = {name: _excerpt(members.get(name)) for name in ("stdout", "stderr")}
+    return _built(CommandResult, members, exit=_built(Exit, members.get("exit")), **streams)
+
+
+def to_programs(listed: list[Payload]) -> tuple[ProgramState, ...]:
+    return tuple(_built(ProgramState, each, exit=_built(Exit, each.get("exit"))) for each in listed)
 
 
 def _stored_frame(frame: Frame, payload: Payload) -> Frame:

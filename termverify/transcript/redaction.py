@@ -1,36 +1,54 @@
 """Keeps secrets and host paths out of reports and stored evidence.
 
-Reports get a `•` for each character of a secret. Stored evidence gets tokens that can be undone:
+How it works. Each secret is turned into needles, one for each way of spelling it (plain, quoted
+for JSON, …). occurrences.py says which characters of a text belong to a needle, also where the
+text wraps, is coloured, or shows only a piece. Those characters are then replaced in one of two
+ways, and rewriting.py carries that to every text of a transcript or a result.
+
+- `hide…` is for reports: a `•` for each character, so that columns stay in place. Paths are kept.
+- `redact…` is for what is stored: tokens, which `restore` can undo exactly, so that a stored run
+  is judged as the live one was.
 
     <secret:2>          the scenario's second secret
     <secret:2:0-4>      its first four characters
     <secret:2:json>     its spelling inside a JSON string
     <secret:number>     what follows was a JSON number
     <secret:lt>         a `<` that would otherwise begin a token
+    <root>, <root:0-4>  one of the run's paths or ports, and a piece of it
+
+Typed text and output continue from one epoch to the next, so each is searched as one text: that
+finds a secret which was typed, and echoed, key by key.
 """
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from termverify.transcript.inputs import Clipboard, Input, Paste, Text
 from termverify.transcript.model import Exchange, Transcript
-from termverify.transcript.observation import Frame, Json
-from termverify.transcript.occurrences import Cover, Haystack, Needle, spellings
+from termverify.transcript.observation import Frame, Json, Observation
+from termverify.transcript.occurrences import Cover, Haystack, Needle, pieces, spellings
 from termverify.transcript.rewriting import Edit, Rewriter, edited, edited_frame
 
 MASK = "•"
 CLIPBOARD = "<clipboard>"
 _NUMBER = "<secret:number>"
-_TOKEN = r"<secret:(lt|[0-9]+(?::[a-z.]+)?)(?::([0-9]{1,9})-([0-9]{1,9}))?>"
+_PIECE = r"(?::(?P<start>[0-9]{1,9})-(?P<end>[0-9]{1,9}))?"
+_PLACE = r"(?P<place>root|home|run|here|prepared|port:[\w-]+)"
+TOKEN = rf"<(?:secret:(?P<secret>lt|[0-9]+(?::[a-z.]+)?)|{_PLACE}){_PIECE}>"
 _CLIPBOARD_WRITE = r"\x1b\]52;[^;\x07\x1b]*;([^\x07\x1b]*)"
 # A line of a longer secret is hidden by itself too, since the rest may have scrolled away.
 _TELLING_LINE = r"[^\r\n]{8,}"
 
 
 class Redactor:
-    def __init__(self, secrets: Sequence[str], paths: Mapping[str, str]) -> None:
+    def __init__(
+        self, secrets: Sequence[str], paths: Mapping[str, str], finds_pieces: bool = True
+    ) -> None:
+        """`paths` leads from each of the run's paths and ports to its placeholder."""
+        self._given, self._paths, self._finds_pieces = secrets, paths, finds_pieces
         self._spellings = {
             f"{number}:{name}".rstrip(":"): spelling
             for number, secret in enumerate(secrets, 1)
@@ -43,10 +61,26 @@ class Redactor:
             for span in {(0, len(spelling))}
             | {line.span() for line in re.finditer(_TELLING_LINE, spelling)}
         )
-        self._paths = paths
         self._stored: list[Needle] | None = None
 
+    def whole_only(self) -> "Redactor":
+        """Return one that leaves cut-off pieces alone, as older snapshots were written."""
+        return Redactor(self._given, self._paths, finds_pieces=False)
+
+    def hiding(self) -> Rewriter:
+        hide = self.hide
+        return Rewriter(
+            hide,
+            self.hide_output,
+            self.hide_frame,
+            lambda value: hide(value) if isinstance(value, str) else value,
+            hide,
+        )
+
     def hide(self, text: str) -> str:
+        return self._masked([text], printed=False)[0]
+
+    def hide_output(self, text: str) -> str:
         return self._masked([text])[0]
 
     def hide_frame(self, frame: Frame) -> Frame:
@@ -57,9 +91,14 @@ class Redactor:
         copied = re.finditer(_CLIPBOARD_WRITE, "".join(chunks))
         return self._masked(chunks, also=(at for match in copied for at in range(*match.span(1))))
 
-    def _masked(self, parts: Sequence[str], joint: str = "", also: Iterable[int] = ()) -> list[str]:
+    def _masked(
+        self, parts: Sequence[str], joint: str = "", printed: bool = True, also: Iterable[int] = ()
+    ) -> list[str]:
         text = joint.join(parts)
-        positions = [*also, *(Haystack(text).cover(self._secrets) if self._secrets else ())]
+        positions = list(also)
+        if self._secrets:
+            positions += Haystack(text).cover(self._secrets)
+            positions += pieces(text, self._secrets) if printed and self._finds_pieces else ()
         if not positions:
             return list(parts)
         characters = list(text)
@@ -70,83 +109,225 @@ class Redactor:
         return ["".join(characters[at : at + len(parts[n])]) for n, at in enumerate(starts)]
 
     def redact_text(self, text: str) -> str:
-        return _redacted(text, self._needles())
+        return self._tokenizer().text(text)
+
+    def redact_output(self, text: str) -> str:
+        return self._tokenizer().printed(text)
 
     def redact_frame(self, frame: Frame) -> Frame:
-        return _redacted_frame(frame, self._needles())
+        return self._tokenizer().rewriter().apply(frame)
 
     def redact(self, transcript: Transcript) -> Transcript:
-        needles, exchanges = self._needles(), transcript.exchanges
+        """Return a transcript that can be stored."""
+        tokenizer, exchanges = self._tokenizer(exact=True), transcript.exchanges
         typed = [_typed(exchange.input) for exchange in exchanges]
-        printed = [_printed(exchange) for exchange in exchanges]
-        beginnings = _beginnings(typed, self._secrets)
-        redacted = []
-        for index, (typed_edits, printed_edits) in enumerate(
-            zip(_edits(typed, needles), _edits(printed, needles), strict=True)
-        ):
-            known = [*needles, *beginnings[index]]
-            if beginnings[index] and not printed_edits:
-                printed_edits = _edits([printed[index]], known)[0]
-            exchange = _rewritten(
-                exchanges[index],
-                _redacting(known),
-                edited(typed[index], typed_edits),
-                edited(printed[index], printed_edits),
-            )
-            if isinstance(exchange.input, Clipboard):
-                exchange = exchange._replace(input=Clipboard(CLIPBOARD))
-            redacted.append(exchange)
-        return _redacting(needles).surroundings(transcript)._replace(exchanges=tuple(redacted))
-
-    def restore(self, transcript: Transcript) -> Transcript:
-        """Put the secrets back. Placeholders of paths stay."""
-        if not self._secrets:
-            return transcript
-        text = self._restored
-        rewriter = Rewriter(text, self._restored_frame, self._restored_scalar)
-        exchanges = tuple(
-            _rewritten(exchange, rewriter, text(_typed(exchange.input)), text(_printed(exchange)))
-            for exchange in transcript.exchanges
+        first = [_printed(exchange.observation) for exchange in exchanges]
+        later = [_printed(exchange.later or exchange.observation) for exchange in exchanges]
+        first_edits = tokenizer.edits(first)
+        streams = zip(
+            exchanges,
+            _beginnings(typed, self._secrets),
+            tokenizer.edits(typed, printed=False),
+            first_edits,
+            first_edits if later == first else tokenizer.edits(later),
+            strict=True,
         )
-        return rewriter.surroundings(transcript)._replace(exchanges=exchanges)
+        stored = tokenizer.rewriter().apply(transcript._replace(exchanges=()))
+        return stored._replace(
+            exchanges=tuple(_redacted_exchange(tokenizer, *each) for each in streams),
+            places=self._lengths(transcript),
+        )
 
-    def _needles(self) -> list[Needle]:
+    def restore(self, transcript: Transcript, places: Mapping[str, str] = {}) -> Transcript:
+        return self.restoring(places).apply(transcript)
+
+    def restoring(self, places: Mapping[str, str] = {}) -> Rewriter:
+        """Put the secrets back, and the text that `places` has for a placeholder.
+
+        Any other placeholder stays, and its pieces become one.
+        """
+        known = self._spellings | ({"lt": "<"} if self._secrets else {})
+
+        def edits(text: str) -> list[Edit]:
+            tokens = re.finditer(TOKEN, text) if "<" in text else ()
+            return [Edit(*token.span(), _meaning(token, known, places)) for token in tokens]
+
+        def text(text: str) -> str:
+            return edited(text, edits(text))
+
+        def frame(frame: Frame) -> Frame:
+            return edited_frame(frame, list(map(edits, frame.lines)))
+
+        def scalar(value: Json) -> Json:
+            if not isinstance(value, str):
+                return value
+            digits = text(value.removeprefix(_NUMBER))
+            number = r"-?(0|[1-9][0-9]{0,999})(\.[0-9]+)?(e[-+][0-9]+)?"
+            is_number = value.startswith(_NUMBER) and re.fullmatch(number, digits)
+            return json.loads(digits) if is_number else text(value)
+
+        return Rewriter(text, text, frame, scalar, text)
+
+    def _tokenizer(self, exact: bool = False) -> "_Tokenizer":
         # Most runs store nothing, so they never pay for the spellings of their paths.
         if self._stored is None:
             paths = [
                 Needle(placeholder, spelling, 0, len(spelling), is_path=True)
                 for path, placeholder in self._paths.items()
                 if path.strip("/\\.")
-                for spelling in spellings(path).values()
+                for name, spelling in spellings(path).items()
+                if not name.endswith("url")
             ]
             self._stored = _longest_first([*self._secrets, *paths])
-        return self._stored
+        return _Tokenizer(self._stored, self._secrets if self._finds_pieces else (), exact)
 
-    def _restorations(self, text: str) -> list[Edit]:
-        known = self._spellings | {"lt": "<"}
-        edits = []
-        for token in re.finditer(_TOKEN, text):
-            label, start, end = token.groups()
-            if label in known:
-                piece = known[label][int(start) : int(end)] if end else known[label]
-                edits.append(Edit(*token.span(), piece))
+    def _lengths(self, transcript: Transcript) -> tuple[tuple[str, int], ...]:
+        """Leave out a placeholder that the run also has as its own text, as XML may `<root>`."""
+        lengths = {
+            placeholder: len(path)
+            for path, placeholder in sorted(self._paths.items(), key=lambda each: -len(each[0]))
+            if ":" not in placeholder
+        }
+
+        def note(value: Json) -> Json:
+            for placeholder in [name for name in lengths if name in str(value)]:
+                del lengths[placeholder]
+            return value
+
+        Rewriter(note, note, lambda frame: note(frame.lines) and frame, note, note).apply(
+            transcript
+        )
+        return tuple(sorted(lengths.items()))
+
+
+def stand_ins(transcript: Transcript) -> dict[str, str]:
+    """Return, for a stored run's placeholders, its ports and paths as long as its own were."""
+    paths = {
+        name: "/" + name[1:-1].rjust(size - 1, "_")[: size - 1] for name, size in transcript.places
+    }
+    return paths | {f"<port:{name}>": str(port) for name, port in transcript.ports}
+
+
+def _meaning(token: re.Match[str], secrets: Mapping[str, str], places: Mapping[str, str]) -> str:
+    start, end = int(token["start"] or 0), int(token["end"]) if token["end"] else None
+    if token["secret"]:
+        return secrets[token["secret"]][start:end] if token["secret"] in secrets else token[0]
+    placeholder = f"<{token['place']}>"
+    if placeholder in places:
+        return places[placeholder][start:end]
+    return "" if start else placeholder
+
+
+class _Tokenizer(NamedTuple):
+    """Replaces needles by tokens."""
+
+    needles: Sequence[Needle]
+    cut_off: Sequence[Needle]
+    """Those of which a piece is replaced too."""
+    exact: bool
+    """Each piece of a wrapped path gets a token. Otherwise the first stands for them all."""
+
+    def rewriter(self) -> Rewriter:
+        return Rewriter(self.text, self.printed, self._frame, self._scalar, self.text)
+
+    def text(self, text: str) -> str:
+        return text and edited(text, self.edits([text], printed=False)[0])
+
+    def printed(self, text: str) -> str:
+        return text and edited(text, self.edits([text])[0])
+
+    def _scalar(self, value: Json) -> Json:
+        if isinstance(value, str):
+            return self.text(value)
+        hidden = self.text(str(value))
+        return value if hidden == str(value) else _NUMBER + hidden
+
+    def _frame(self, frame: Frame) -> Frame:
+        # A token never straddles the edge of a span, so that the span can be put back exactly.
+        edges = {
+            start + edge
+            for start, spans in zip(_starts(frame.lines, "\n"), frame.spans or (), strict=False)
+            for span in spans
+            for edge in (span.start, span.end)
+        }
+        return edited_frame(frame, self.edits(frame.lines, "\n", edges=edges))
+
+    def edits(
+        self,
+        parts: Sequence[str],
+        joint: str = "",
+        printed: bool = True,
+        edges: Container[int] = (),
+    ) -> list[list[Edit]]:
+        """Search the parts as one text, and return the edits that redact each of them."""
+        text, starts = joint.join(parts), _starts(parts, joint)
+        cover = Haystack(text).cover(self.needles)
+        if printed and self.cut_off:
+            for start, part in [(0, text)] if joint else zip(starts, parts, strict=True):
+                for at, found in pieces(part, self.cut_off).items():
+                    cover.setdefault(start + at, found)
+        if "<secret:" in text and not all(needle.is_path for needle in self.needles):
+            for match in re.finditer("<secret:", text):
+                cover.setdefault(match.start(), (Needle("lt", "<", 0, 1), 0))
+        return [
+            self._part_edits(cover, start, start + len(part), edges) if cover else []
+            for start, part in zip(starts, parts, strict=True)
+        ]
+
+    def _part_edits(self, cover: Cover, start: int, end: int, edges: Container[int]) -> list[Edit]:
+        edits, first = [], None
+        for at in filter(cover.__contains__, range(start, end)):
+            first = at if first is None else first
+            needle, offset = cover[at]
+            if at + 1 == end or at + 1 in edges or cover.get(at + 1) != (needle, offset + 1):
+                token = self._token(needle, cover[first][1], offset + 1)
+                edits.append(Edit(first - start, at + 1 - start, token))
+                first = None
         return edits
 
-    def _restored(self, text: str) -> str:
-        return edited(text, self._restorations(text))
+    def _token(self, needle: Needle, start: int, end: int) -> str:
+        piece = "" if (start, end) == (0, len(needle.whole)) else f":{start}-{end}"
+        if not needle.is_path:
+            return f"<secret:{needle.label}{piece}>"
+        if self.exact:
+            return f"{needle.label[:-1]}{piece}>"
+        return needle.label if start == 0 else ""
 
-    def _restored_frame(self, frame: Frame) -> Frame:
-        return edited_frame(frame, [self._restorations(line) for line in frame.lines])
 
-    def _restored_scalar(self, value: Json) -> Json:
-        if not isinstance(value, str):
-            return value
-        text = self._restored(value.removeprefix(_NUMBER))
-        if value.startswith(_NUMBER) and re.fullmatch(
-            r"-?(0|[1-9][0-9]{0,999})(\.[0-9]+)?(e[-+][0-9]+)?", text
-        ):
-            return json.loads(text)
-        return text
+def _redacted_exchange(
+    tokenizer: _Tokenizer,
+    exchange: Exchange,
+    beginning: list[Needle],
+    typed: list[Edit],
+    first: list[Edit],
+    later: list[Edit],
+) -> Exchange:
+    """The edits are those of the typed text, and of the output of the two observations."""
+    tokenizer = tokenizer._replace(needles=[*tokenizer.needles, *beginning])
+    rewriter, sent = tokenizer.rewriter(), exchange.input
+
+    def observation(seen: Observation | None, edits: list[Edit]) -> Observation | None:
+        if seen is None or seen.output is None:
+            return rewriter.apply(seen)
+        text = seen.output.text
+        text = tokenizer.printed(text) if beginning and not edits else edited(text, edits)
+        # The echo of one key of a secret is too short to be found.
+        echo = {_typed(sent): edited(_typed(sent), typed)}
+        asides = rewriter._replace(text=lambda each: echo.get(each) or tokenizer.printed(each))
+        output = asides.apply(seen.output._replace(text=""))._replace(text=text)
+        return rewriter.apply(seen._replace(output=None))._replace(output=output)
+
+    if isinstance(sent, Text | Paste):
+        stored: Input | None = sent._replace(text=edited(sent.text, typed))
+    else:
+        stored = Clipboard(CLIPBOARD) if isinstance(sent, Clipboard) else rewriter.apply(sent)
+    return Exchange(
+        stored,
+        observation(exchange.observation, first),
+        rewriter.apply(exchange.diagnostics),
+        rewriter.json(exchange.until),
+        observation(exchange.later, later),
+    )
 
 
 def _longest_first(needles: Iterable[Needle]) -> list[Needle]:
@@ -161,19 +342,8 @@ def _typed(sent: Input | None) -> str:
     return sent.text if isinstance(sent, Text | Paste) else ""
 
 
-def _printed(exchange: Exchange) -> str:
-    seen = exchange.observation
+def _printed(seen: Observation | None) -> str:
     return seen.output.text if seen and seen.output else ""
-
-
-def _rewritten(exchange: Exchange, rewriter: Rewriter, typed: str, printed: str) -> Exchange:
-    sent, seen, diagnostics, until = exchange[:4]
-    if isinstance(sent, Text | Paste):
-        sent = sent._replace(text=typed)
-    if seen:
-        output = seen.output and seen.output._replace(text=printed)
-        seen = rewriter.observation(seen)._replace(output=output)
-    return Exchange(sent, seen, tuple(map(rewriter.diagnostic, diagnostics)), rewriter.json(until))
 
 
 def _beginnings(typed: Sequence[str], secrets: Sequence[Needle]) -> list[list[Needle]]:
@@ -185,67 +355,3 @@ def _beginnings(typed: Sequence[str], secrets: Sequence[Needle]) -> list[list[Ne
         unfinished = needle and needle.start < offset < needle.end - 1
         found.append([needle._replace(end=offset + 1)] if needle and unfinished else [])
     return found
-
-
-def _redacting(needles: Sequence[Needle]) -> Rewriter:
-    def scalar(value: Json) -> Json:
-        if isinstance(value, str):
-            return _redacted(value, needles)
-        hidden = _redacted(str(value), needles)
-        return value if hidden == str(value) else _NUMBER + hidden
-
-    return Rewriter(
-        lambda text: _redacted(text, needles), lambda frame: _redacted_frame(frame, needles), scalar
-    )
-
-
-def _redacted(text: str, needles: Sequence[Needle]) -> str:
-    return text and edited(text, _edits([text], needles)[0])
-
-
-def _redacted_frame(frame: Frame, needles: Sequence[Needle]) -> Frame:
-    # A token never straddles the edge of a span, so that the span can be put back exactly.
-    edges = {
-        start + edge
-        for start, spans in zip(_starts(frame.lines, "\n"), frame.spans or (), strict=False)
-        for span in spans
-        for edge in (span.start, span.end)
-    }
-    return edited_frame(frame, _edits(frame.lines, needles, "\n", edges))
-
-
-def _edits(
-    parts: Sequence[str], needles: Sequence[Needle], joint: str = "", edges: Iterable[int] = ()
-) -> list[list[Edit]]:
-    """Search the parts as one text, and return the edits that redact each of them."""
-    text = joint.join(parts)
-    cover = Haystack(text).cover(needles)
-    if "<secret:" in text and not all(needle.is_path for needle in needles):
-        for match in re.finditer("<secret:", text):
-            cover.setdefault(match.start(), (Needle("lt", "<", 0, 1), 0))
-    if not cover:
-        return [[] for _ in parts]
-    breaks = set(edges)
-    return [
-        _part_edits(cover, start, start + len(part), breaks)
-        for start, part in zip(_starts(parts, joint), parts, strict=True)
-    ]
-
-
-def _part_edits(cover: Cover, start: int, end: int, breaks: set[int]) -> list[Edit]:
-    edits, first = [], None
-    for at in filter(cover.__contains__, range(start, end)):
-        first = at if first is None else first
-        needle, offset = cover[at]
-        if at + 1 == end or at + 1 in breaks or cover.get(at + 1) != (needle, offset + 1):
-            token = _token(needle, cover[first][1], offset + 1)
-            edits.append(Edit(first - start, at + 1 - start, token))
-            first = None
-    return edits
-
-
-def _token(needle: Needle, start: int, end: int) -> str:
-    if needle.is_path:
-        return needle.label if start == 0 else ""
-    piece = "" if (start, end) == (0, len(needle.whole)) else f":{start}-{end}"
-    return f"<secret:{needle.label}{piece}>"

@@ -1,10 +1,24 @@
-"""Applies one rewriting of text to everything in a transcript that is not vocabulary."""
+"""Applies one rewriting to every text in a transcript or a result, but for our own vocabulary.
+
+A field is rewritten unless it is named here, so a new one cannot let a secret through.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
-from termverify.transcript.model import Aborted, Diagnostic, End, Receipt, Transcript, Unsupported
-from termverify.transcript.observation import Event, Frame, Json, Observation, Span
+from termverify.transcript.inputs import Mouse
+from termverify.transcript.observation import Frame, Json, Span
+
+_Value = TypeVar("_Value")
+VOCABULARY = frozenset(
+    (
+        *("kind", "ended", "exit", "keys", "digest", "run_id", "adapter", "build", "places"),
+        *("ports", "constraint", "tier", "locale", "timezone", "filesystem", "network"),
+    )
+)
+_JSON_FIELDS = ("state", "data", "details", "until")
+# What a program printed can hold a cut-off piece of a secret.
+_PRINTED_FIELDS = ("output", "files", "logs", "stdout", "stderr", "log", "actual", "detail")
 
 
 class Edit(NamedTuple):
@@ -41,73 +55,56 @@ def _moved_spans(spans: Sequence[Span], edits: Sequence[Edit]) -> tuple[Span, ..
 
 class Rewriter(NamedTuple):
     text: Callable[[str], str]
+    printed: Callable[[str], str]
+    """For output, streams, logs and files."""
     frame: Callable[[Frame], Frame]
     scalar: Callable[[Json], Json]
     """For the strings and numbers inside JSON values."""
+    name: Callable[[str], str]
+    """For the names in a mapping."""
+    kept: frozenset[str] = VOCABULARY
+
+    def apply(self, value: _Value) -> _Value:
+        return cast(_Value, self._applied(value, self.text))
 
     def json(self, value: Json) -> Json:
         if isinstance(value, dict):
-            return {self.text(key): self.json(item) for key, item in value.items()}
+            return {self.name(key): self.json(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.json(item) for item in value]
         return value if value is None or isinstance(value, bool) else self.scalar(value)
 
-    def observation(self, seen: Observation) -> Observation:
-        """Rewrite all but `output`, which continues from one epoch to the next."""
-        text = self.text
-        return seen._replace(
-            frame=seen.frame and self.frame(seen.frame),
-            title=text(seen.title),
-            files=seen.files
-            and {
-                text(path): file._replace(
-                    content=file.content and file.content._replace(text=text(file.content.text))
-                )
-                for path, file in seen.files.items()
-            },
-            state=self.json(seen.state),
-            events=tuple(Event(text(event.type), self.json(event.data)) for event in seen.events),
-            regions=tuple(
-                region._replace(id=text(region.id), role=text(region.role))
-                for region in seen.regions
-            ),
-            focus=seen.focus and text(seen.focus),
-            mode=seen.mode and text(seen.mode),
-        )
+    def _applied(self, value: Any, text: Callable[[str], str]) -> Any:
+        if isinstance(value, str):
+            return text(value)
+        if isinstance(value, Frame):
+            return self._with_links(self.frame(value))
+        if isinstance(value, dict):
+            return {self.name(key): self._applied(item, text) for key, item in value.items()}
+        if isinstance(value, Mouse) or not isinstance(value, tuple | list):
+            return value
+        if not hasattr(value, "_fields"):
+            return type(value)(self._applied(item, text) for item in value)
+        fields = cast(Any, value)._asdict().items()
+        return type(value)(*(self._field(name, item, text) for name, item in fields))
 
-    def diagnostic(self, diagnostic: Diagnostic) -> Diagnostic:
-        code, message, details = diagnostic
-        return Diagnostic(self.text(code), self.text(message), self.json(details))
+    def _field(self, name: str, value: Any, text: Callable[[str], str]) -> Any:
+        if name in self.kept or value is None:
+            return value
+        if name == "delivery":
+            return {
+                key: item if key == "channel" else self.json(item) for key, item in value.items()
+            }
+        if name in _JSON_FIELDS:
+            return self.json(value)
+        return self._applied(value, self.printed if name in _PRINTED_FIELDS else text)
 
-    def surroundings(self, transcript: Transcript) -> Transcript:
-        """Rewrite all but the exchanges."""
-        text, subject, constraints = self.text, transcript.subject, transcript.constraints
-        return transcript._replace(
-            subject=subject._replace(
-                application=text(subject.application), fixture=text(subject.fixture)
-            ),
-            constraints=constraints._replace(
-                writable=tuple(map(text, constraints.writable)),
-                allowed=tuple((text(host), port) for host, port in constraints.allowed),
-            ),
-            receipts=tuple(map(self._receipt, transcript.receipts)),
-            end=self._end(transcript.end),
-        )
+    def _with_links(self, frame: Frame) -> Frame:
+        if not any(span.style.link for row in frame.spans or () for span in row):
+            return frame
 
-    def _receipt(self, receipt: Receipt) -> Receipt:
-        return receipt._replace(
-            effective=self.text(receipt.effective),
-            mechanism=self.text(receipt.mechanism),
-            delivery=receipt.delivery
-            and {
-                name: value if name == "channel" else self.json(value)
-                for name, value in receipt.delivery.items()
-            },
-        )
+        def rewritten(span: Span) -> Span:
+            link = span.style.link
+            return span._replace(style=span.style._replace(link=link and self.text(link)))
 
-    def _end(self, end: End) -> End:
-        if isinstance(end, Aborted):
-            return Aborted(*self.diagnostic(Diagnostic(*end)))
-        if isinstance(end, Unsupported):
-            return end._replace(message=self.text(end.message))
-        return end
+        return frame._replace(spans=tuple(tuple(map(rewritten, row)) for row in frame.spans or ()))

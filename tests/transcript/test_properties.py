@@ -195,9 +195,8 @@ def test_a_mutation_is_refused_or_else_seen_by_the_exact_policy(seed):
                 read = accepted(changed)
                 verdicts.add(bool(read))
                 if read:
-                    assert not compare(records, read, "exact").equal
                     try:
-                        to_transcript(read)
+                        assert not compare(records, read, "exact").equal
                     except InvalidFileError as error:
                         assert "x-" in str(error)  # noqa: PT017 (most mutations raise nothing)
     assert verdicts == {True, False}

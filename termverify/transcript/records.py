@@ -1,0 +1,238 @@
+"""A transcript as the kinds and payloads of its records, and back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import assert_never, get_args
+
+from termverify.errors import InvalidFileError, Source, refusal
+from termverify.launch import CONSTRAINT_ORDER, AdapterName
+from termverify.transcript import payloads
+from termverify.transcript.config import from_config, identifier, to_config
+from termverify.transcript.inputs import Advance
+from termverify.transcript.jsonlines import FormatError, revived
+from termverify.transcript.model import (
+    Aborted,
+    End,
+    Exchange,
+    Finished,
+    Receipt,
+    Subject,
+    Transcript,
+    Unsupported,
+)
+from termverify.transcript.observation import Json, Observation
+from termverify.transcript.payloads import Payload, members_of, present
+from termverify.transcript.shapes import check_shape, is_defined
+
+Entry = tuple[str, Payload]
+
+
+class Records(list[Json]):
+    """The validated records of one transcript, as JSON objects."""
+
+    file = "transcript"
+    """Where they were read from."""
+
+
+def entries(transcript: Transcript) -> Iterator[Entry]:
+    config = to_config(transcript.constraints)
+    receipts, exchanges, end = transcript.receipts, transcript.exchanges, transcript.end
+    if isinstance(end, Unsupported):
+        receipts, exchanges = _up_to_refusal(receipts, end), ()
+    facts = {
+        "several": transcript.several,
+        "x-revision": transcript.revision if transcript.revision > 1 else None,
+        "x-ports": dict(transcript.ports),
+        "x-places": dict(transcript.places),
+        "x-masks": transcript.masks,
+        "x-regions": dict(transcript.regions),
+    }
+    started: Payload = {"config": config, "subject": _subject(transcript.subject)}
+    started |= {name: fact for name, fact in facts.items() if fact}
+    if exchanges and (exchanges[0].until is not None or exchanges[0] == Exchange(None, None)):
+        # Even as null, it shows that a start which left no record was tried.
+        started["x-until"] = exchanges[0].until
+    yield "run.started", started
+    for receipt in receipts:
+        yield "capability.result", _result(receipt, config)
+    now = config["clock"]["initial_ms"]
+    for exchange in exchanges:
+        if isinstance(exchange.input, Advance):
+            now += exchange.input.delta_ms
+        yield from _epoch(exchange, {"at_ms": now})
+    yield _end(end)
+
+
+def _up_to_refusal(receipts: tuple[Receipt, ...], end: Unsupported) -> tuple[Receipt, ...]:
+    """A subject may refuse a constraint after it was handed over; the format wants that first."""
+    if receipts and receipts[-1].tier is None:
+        return receipts
+    refusal = Receipt(end.constraint, None, "", end.message)
+    return (*receipts[: CONSTRAINT_ORDER.index(end.constraint)], refusal)
+
+
+def _subject(subject: Subject) -> Payload:
+    def spelled(member: str, extension: str, name: str) -> Payload:
+        plain = identifier(name)
+        return present({member: plain, extension: None if plain == name else name})
+
+    return {
+        "format": "termverify.replay-subject/v1",
+        "application": {"version": "unversioned"}
+        | spelled("id", "x-name", subject.application)
+        | spelled("build", "x-build", subject.build),
+        "fixture": {"version": "1"} | spelled("id", "x-name", subject.fixture),
+        "adapter": {"id": f"termverify.{subject.adapter}", "version": "1"},
+        "normalizer": {"id": "termverify.identity", "version": "1"},
+        "state_schema": {"id": "termverify.json", "version": "1"},
+    }
+
+
+def _result(receipt: Receipt, config: Payload) -> Payload:
+    result = {"constraint": receipt.constraint, "x-effective": receipt.effective or None}
+    if receipt.tier is None:
+        return present(result | {"status": "unsupported", "reason": receipt.mechanism})
+    return present(
+        result
+        | {
+            "status": "applied",
+            "effective": config[receipt.constraint],
+            "tier": receipt.tier,
+            "delivery": receipt.delivery and _delivery(receipt.delivery),
+            "x-mechanism": receipt.mechanism or None,
+        }
+    )
+
+
+def _delivery(delivery: Payload) -> Payload:
+    """The format has no room for a variable that was set to nothing."""
+    variables = delivery.get("env", {})
+    if all(variables.values()):
+        return delivery
+    filled = {name: value for name, value in variables.items() if value}
+    return delivery | {"env": filled, "x-empty": sorted(variables.keys() - filled.keys())}
+
+
+def _epoch(exchange: Exchange, time: Payload) -> Iterator[Entry]:
+    if exchange.input is not None:
+        kind, payload = payloads.input_payload(exchange.input)
+        yield kind, payload | time | present({"x-until": exchange.until})
+    for diagnostic in exchange.diagnostics:
+        yield "diagnostic", members_of(diagnostic) | time
+    if exchange.observation is not None:
+        payload = payloads.observation_payload(exchange.observation) | time
+        if exchange.later is not None:
+            payload["x-later"] = payloads.observation_payload(exchange.later) | time
+        yield "observation", payload
+
+
+def _end(end: End) -> Entry:
+    match end:
+        case Finished(exit, forced, programs):
+            extensions = {"x-forced": forced or None, "x-programs": members_of(programs) or None}
+            return "run.finished", {"exit": exit._asdict()} | present(extensions)
+        case Aborted():
+            return "run.failed", {"error": members_of(end)}
+        case Unsupported():
+            return "run.unsupported", end._asdict()
+        case _:
+            assert_never(end)
+
+
+def refused(error: FormatError, file: str, line: int) -> InvalidFileError:
+    return refusal(Source(file, line), str(error), error.hint)
+
+
+def to_transcript(records: Records) -> Transcript:
+    """Raises InvalidFileError if an extension that we write has another meaning here."""
+    for record in records:
+        with _located(records, record):
+            _check_extensions(record["kind"], record["payload"])
+    started = records[0]["payload"]
+    receipts: list[Receipt] = []
+    exchanges = [Exchange(None, None, until=revived(started.get("x-until")))]
+    for record in records[1:-1]:
+        kind, payload, last = record["kind"], record["payload"], exchanges[-1]
+        if kind == "capability.result":
+            receipts.append(_to_receipt(payload))
+        elif kind == "observation":
+            seen, later = observations_of(records, record)
+            exchanges[-1] = last._replace(observation=seen, later=later)
+        elif kind == "diagnostic":
+            diagnostics = (*last.diagnostics, payloads.to_diagnostic(payload))
+            exchanges[-1] = last._replace(diagnostics=diagnostics)
+        else:
+            sent = payloads.to_input(kind, payload)
+            exchanges.append(Exchange(sent, None, until=revived(payload.get("x-until"))))
+    never_started = exchanges == [Exchange(None, None)] and "x-until" not in started
+    return Transcript(
+        records[0]["run_id"],
+        _to_subject(started["subject"]),
+        from_config(started["config"]),
+        tuple(receipts),
+        () if never_started else tuple(exchanges),
+        _to_end(records[-1]["kind"], records[-1]["payload"]),
+        several="several" in started,
+        ports=tuple(started.get("x-ports", {}).items()),
+        places=tuple(started.get("x-places", {}).items()),
+        masks=tuple(started.get("x-masks", ())),
+        regions=tuple(started.get("x-regions", {}).items()),
+        revision=started.get("x-revision", 1),
+    )
+
+
+def observations_of(records: Records, record: Json) -> tuple[Observation, Observation | None]:
+    """Return what an `observation` record holds: the epoch's observation, and any later one."""
+    payload = record["payload"]
+    with _located(records, record):
+        later = payloads.to_stored_observation(payload["x-later"]) if "x-later" in payload else None
+        return payloads.to_stored_observation(payload), later
+
+
+def _check_extensions(kind: str, payload: Payload) -> None:
+    if is_defined(f"ours-{kind}"):
+        check_shape(f"ours-{kind}", payload)
+    if kind == "observation" and "x-later" in payload:
+        check_shape("ours-observation", payload["x-later"], "x-later")
+        payloads.check_observation(payload["x-later"])
+
+
+@contextmanager
+def _located(records: Records, record: Json) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        raise refused(error.within("payload"), records.file, record["seq"] + 1) from None
+
+
+def _to_subject(subject: Payload) -> Subject:
+    adapter = subject["adapter"]["id"].removeprefix("termverify.")
+    application, fixture = subject["application"], subject["fixture"]
+    return Subject(
+        adapter if adapter in get_args(AdapterName) else "terminal",
+        application.get("x-name", application["id"]),
+        application.get("x-build", application["build"]),
+        fixture.get("x-name", fixture["id"]),
+    )
+
+
+def _to_receipt(result: Payload) -> Receipt:
+    delivery = dict(result.get("delivery", {}))
+    if "env" in delivery:
+        delivery["env"] = delivery["env"] | dict.fromkeys(delivery.pop("x-empty", ()), "")
+    return Receipt(
+        result["constraint"],
+        result.get("tier"),
+        result.get("x-effective", ""),
+        result.get("reason") or result.get("x-mechanism", ""),
+        delivery or None,
+    )
+
+
+def _to_end(kind: str, payload: Payload) -> End:
+    if kind == "run.finished":
+        programs = payloads.to_programs(payload.get("x-programs", []))
+        return Finished(payloads.to_exit(payload["exit"]), payload.get("x-forced", False), programs)
+    if kind == "run.failed":
+        return payloads.to_failure(payload)
+    return Unsupported(payload["constraint"], payload["code"], payload["message"])
