@@ -23,15 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="REGEX",
-        help="ignore what this matches; may be repeated",
+        help="ignore what this matches, beside the scenario's own masks; repeatable",
     )
 
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.checks.patterns import fault_in
     from termverify.errors import UsageError
-    from termverify.report.escape import printable
-    from termverify.report.output import Output
+    from termverify.report.console import print_text
     from termverify.transcript.codec import read
     from termverify.verdict.compare import compare
     from termverify.verdict.compare_wording import describe_comparison
@@ -40,5 +39,5 @@ def main(arguments: argparse.Namespace) -> int:
         if fault := fault_in(mask):
             raise UsageError(f"--mask {mask} is no regular expression: {fault}")
     comparison = compare(read(arguments.a), read(arguments.b), arguments.policy, arguments.mask)
-    Output(sys.stdout).say(printable(describe_comparison(comparison, (arguments.a, arguments.b))))
+    print_text(describe_comparison(comparison, (arguments.a, arguments.b)), sys.stdout)
     return 0 if comparison.equal else 1

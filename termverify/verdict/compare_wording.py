@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 
 from termverify.transcript.observation import Json
-from termverify.verdict.compare import MISSING, MOST_DIFFERENCES, Comparison, Difference
-from termverify.verdict.compare_views import Screen
+from termverify.verdict.compare import MISSING, MOST_DIFFERENCES, Comparison, Difference, Lines
 
 _FURTHER_SHOWN = 10
-_ALREADY_WORDS = ("input", "end", "size", "cursor")
+_ALREADY_WORDS = ("input", "end", "size", "cursor", "exit")
+_UNSETTLED = "the program had not settled there, so timing may be the cause; `run --settle` waits"
 
 
 def headline(comparison: Comparison) -> str:
@@ -28,20 +28,22 @@ def describe_comparison(comparison: Comparison, names: Sequence[str] = ("a", "b"
         if len(further) > _FURTHER_SHOWN:
             least = "at least " if len(comparison.differences) == MOST_DIFFERENCES else ""
             lines.append(f"and {least}{len(further) - _FURTHER_SHOWN} more")
+        lines += [f"note: {_UNSETTLED}"] if first.stage == "unsettled" else []
     lines += (f"note: {disclosure}" for disclosure in comparison.disclosures)
     return "\n".join(lines)
 
 
 def _place(difference: Difference) -> str:
     when = f"after {difference.after}" if difference.after else "at the start"
+    when = f"for a moment {when}" if difference.stage == "flash" else when
     return f"{difference.where}, {when} (epoch {difference.epoch})"
 
 
 def _detail(difference: Difference, names: Sequence[str]) -> Iterator[str]:
     a, b = difference.a, difference.b
-    if isinstance(a, Screen) and isinstance(b, Screen):
+    if isinstance(a, Lines) and isinstance(b, Lines):
         yield from (f"- {names[0]}", f"+ {names[1]}")
-        yield from _screen_diff(a.lines, b.lines)
+        yield from _lines_diff(a.lines, b.lines)
         return
     width = max(map(len, names)) + 1
     for name, value in zip(names, (a, b), strict=True):
@@ -51,10 +53,12 @@ def _detail(difference: Difference, names: Sequence[str]) -> Iterator[str]:
 def _shown(value: Json, where: str) -> str:
     if value is MISSING:
         return "nothing"
+    if isinstance(value, Lines):
+        value = "\n".join(value.lines).rstrip("\n")
     return value if where in _ALREADY_WORDS else json.dumps(value, ensure_ascii=False)
 
 
-def _screen_diff(a: Sequence[str], b: Sequence[str]) -> Iterator[str]:
+def _lines_diff(a: Sequence[str], b: Sequence[str]) -> Iterator[str]:
     import difflib
 
     for number, hunk in enumerate(difflib.SequenceMatcher(None, a, b).get_grouped_opcodes(2)):
