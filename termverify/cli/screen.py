@@ -8,7 +8,7 @@ EXAMPLES = ("termverify screen session.raw --size 120x40", "termverify screen de
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="the bytes that a program wrote, or an asciicast (v2 or v3)"
+        "file", metavar="FILE", help="the bytes that a program wrote, or an asciicast"
     )
     parser.add_argument(
         "--size",

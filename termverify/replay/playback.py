@@ -31,6 +31,8 @@ def _size(columns: Any, rows: Any) -> Size | None:
 def play(path: str, size: Size | None) -> Terminal:
     """Return the terminal as a file leaves it. `size` replaces an asciicast's size at the start."""
     data = read_bytes(path, _LARGEST_FILE)
+    if (old := _version_1(data)) is not None:
+        return _play_version_1(path, old, size)
     if path.lower().endswith(".cast") or _looks_like_asciicast(data):
         return _play_asciicast(path, decode_text(data, "replace").split("\n"), size)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -57,24 +59,42 @@ def _json(line: str) -> Any:
         return None
 
 
+def _version_1(data: bytes) -> dict[str, Any] | None:
+    """Version 1 is one JSON document, often on many lines, where the others have one a line."""
+    start = decode_text(data[:_PIECE], "replace")
+    if not start.lstrip().startswith("{"):
+        return None
+    document = _json(decode_text(data, "replace"))
+    is_asciicast = isinstance(document, dict) and document.get("version") == 1
+    return document if is_asciicast and "stdout" in document else None
+
+
+def _play_version_1(path: str, document: dict[str, Any], size: Size | None) -> Terminal:
+    terminal = _terminal(document, size, Source(path))
+    frames = document["stdout"]
+    for number, frame in enumerate(frames if isinstance(frames, list) else [None]):
+        match frame:
+            case [int() | float(), str(text)]:
+                _feed_text(terminal, text)
+            case _:
+                raise refusal(Source(path), f'stdout[{number}] is no frame, such as [0.5, "text"]')
+    return terminal
+
+
 def _play_asciicast(path: str, lines: list[str], size: Size | None) -> Terminal:
     def place(number: int) -> Source:
         return Source(path, number, 1, text=lines[number - 1][:200])
 
     header = _json(lines[0])
     if not isinstance(header, dict) or header.get("version") not in (2, 3):
-        hint = "`asciinema convert` upgrades version 1"
-        raise refusal(place(1), "this is not the header of an asciicast of version 2 or 3", hint)
-    size = size or _header_size(header)
-    if not size:
-        raise refusal(place(1), f"the header has no size of {SIZE_RULE}", "give --size")
-    terminal = Terminal(*size)
+        raise refusal(place(1), "this is not the header of an asciicast of version 1, 2 or 3")
+    terminal = _terminal(header, size, place(1))
     for number, line in enumerate(lines[1:], 2):
         if not line.strip() or line.startswith("#"):
             continue
         match _json(line):
             case [int() | float(), "o", str(text)]:
-                _feed(terminal, re.sub("[\ud800-\udfff]", "\ufffd", text).encode())
+                _feed_text(terminal, text)
             case [int() | float(), "r", str(text)]:
                 if not (size := parse_size(text)):
                     raise refusal(place(number), f"a resize must be {SIZE_RULE}")
@@ -86,11 +106,17 @@ def _play_asciicast(path: str, lines: list[str], size: Size | None) -> Terminal:
     return terminal
 
 
-def _header_size(header: dict[str, Any]) -> Size | None:
+def _terminal(header: dict[str, Any], size: Size | None, place: Source) -> Terminal:
     term = header.get("term")
     if header["version"] == 3 and isinstance(term, dict):
-        return _size(term.get("cols"), term.get("rows"))
-    return _size(header.get("width"), header.get("height"))
+        size = size or _size(term.get("cols"), term.get("rows"))
+    if not (size := size or _size(header.get("width"), header.get("height"))):
+        raise refusal(place, f"the header has no size of {SIZE_RULE}", "give --size")
+    return Terminal(*size)
+
+
+def _feed_text(terminal: Terminal, text: str) -> None:
+    _feed(terminal, re.sub("[\ud800-\udfff]", "\ufffd", text).encode())
 
 
 def _feed(terminal: Terminal, data: bytes) -> None:
