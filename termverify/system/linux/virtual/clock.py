@@ -1,0 +1,249 @@
+"""The runner's side of virtual time: it starts a run's tracer, and sends it requests."""
+
+import contextlib
+import gc
+import marshal
+import os
+import select
+import signal
+import socket
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NoReturn
+
+from termverify.errors import RunError
+from termverify.system.linux import libc, procfs, seccomp
+from termverify.system.linux.virtual import ptrace, table, vdso
+from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, ClockState, Pacer
+from termverify.system.linux.virtual.timeline import GRID, SECOND, Timeline
+from termverify.system.linux.virtual.tracees import Obstacle, RandomStream, TracedRun
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+__all__ = ["UNSUPPORTED", "ClockState", "VirtualClock", "why_unavailable"]
+
+_REAL_CLOCK = "run this scenario without `clock: virtual`"
+UNSUPPORTED: dict[Obstacle, tuple[str, str]] = {
+    "32-bit": ("is a 32-bit program", f"use a 64-bit build, or {_REAL_CLOCK}"),
+    "traces": (
+        "uses ptrace itself, and a process can have only one tracer",
+        f"{_REAL_CLOCK}; for LeakSanitizer, ASAN_OPTIONS=detect_leaks=0 will do",
+    ),
+    "unreadable": ("does not let its memory be read", f"make it readable, or {_REAL_CLOCK}"),
+    "timerfd": ("uses timerfd, and this kernel lacks CONFIG_CHECKPOINT_RESTORE", _REAL_CLOCK),
+}
+"""What to say after the program's name, and the remedy."""
+
+_PR_SET_PTRACER = 0x59616D61
+_ADDR_NO_RANDOMIZE, _QUERY_PERSONALITY = 0x40000, 0xFFFFFFFF
+_ANSWER_SECONDS = 30.0
+_FOR_EVER = 2**62
+
+
+class VirtualClock:
+    """One run's clock, and the start hook that puts each of its programs under it.
+
+    Times are virtual seconds since the start. Raises RunError if the tracer fails.
+    """
+
+    needs_fork = True
+
+    def __init__(self, start_ms: int, seed: int) -> None:
+        self._filter = _filter()
+        vdso.patched_image()  # Made once, before the fork.
+        self._timeline = Timeline(start_ms)
+        self._reached = 0.0
+        self._requests = 0
+        self._is_closed = False
+        self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._socket.setblocking(True)
+        runner = os.getpid()
+        with theirs, warnings.catch_warnings():
+            # The tracer takes no lock that another thread of ours could hold.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            self.pid = os.fork()
+            if self.pid == 0:
+                _become_tracer(TracedRun(self._timeline, RandomStream(seed, ())), theirs, runner)
+
+    @property
+    def descriptors(self) -> tuple[int, ...]:
+        return (self._socket.fileno(),)
+
+    def enter(self) -> None:
+        """In a forked child, as the last thing before it executes a program. Raises OSError."""
+        # Yama lets only ancestors trace, unless it is told otherwise. Not every kernel has it.
+        with contextlib.suppress(OSError):
+            libc.call("prctl", _PR_SET_PTRACER, self.pid, 0, 0, 0)
+        with contextlib.suppress(OSError):
+            _fix_addresses()
+        try:
+            refusal = self._ask("adopt", os.getpid())
+        except RunError as error:
+            raise OSError(0, str(error)) from None
+        if refusal:
+            raise OSError(refusal, f"ptrace: {os.strerror(refusal)}")
+        libc.renounce_privileges()
+        self._filter.enforce()
+
+    def now(self) -> float:
+        return self._reached if self._is_closed else max(self._reached, self._read_time())
+
+    def state(self) -> ClockState:
+        return self._state("state")
+
+    def run_until(
+        self,
+        instant: float,
+        *,
+        real_deadline: float,
+        watch: Sequence[int] = (),
+        sending: Sequence[int] = (),
+        each_timer: bool = False,
+    ) -> ClockState:
+        """Fire timers in order, each once all threads are idle, until the clock shows `instant`.
+
+        It returns sooner when a descriptor in `watch` can be read or one in `sending` written,
+        when a program ends, at `real_deadline` on `time.monotonic`, or after `each_timer`.
+        """
+        events = [select.POLLIN] * len(watch) + [select.POLLOUT] * len(sending)
+        arguments = _nanoseconds(instant), real_deadline, events, each_timer
+        patience = max(real_deadline - time.monotonic(), 0)
+        answer = self._ask("run_until", *arguments, attached=[*watch, *sending], patience=patience)
+        state = ClockState(*answer)
+        if state.reason == "reached":
+            # Rounding must not leave the caller a hair short of the instant that it asked for.
+            self._reached = max(self._reached, instant)
+        return state._replace(now=max(state.now, self._reached))
+
+    def jump_to(self, instant: float) -> ClockState:
+        """Set the clock. Timers that are overdue then fire in the next `run_until`."""
+        self._reached = max(self._reached, instant)
+        return self._state("jump_to", _nanoseconds(instant))
+
+    def let_flow(self, flowing: bool) -> ClockState:
+        """Let time pass at its real speed, as for a person at the keyboard; or stop that."""
+        return self._state("let_flow", flowing)
+
+    def close(self) -> None:
+        """End the tracer, which kills whatever it still traces."""
+        if self._is_closed:
+            return
+        self._reached, self._is_closed = self.now(), True
+        self._socket.close()
+        self._timeline.close()
+        with contextlib.suppress(ChildProcessError):
+            # Its pid is safe to signal only while nobody has reaped it.
+            if not os.waitpid(self.pid, os.WNOHANG)[0]:
+                os.kill(self.pid, signal.SIGKILL)
+                os.waitpid(self.pid, 0)
+
+    def _read_time(self) -> float:
+        return self._timeline.now // GRID * GRID / SECOND
+
+    def _state(self, verb: str, *arguments: object) -> ClockState:
+        state = ClockState(*self._ask(verb, *arguments))
+        return state._replace(now=max(state.now, self._reached))
+
+    def _ask(
+        self, verb: str, *arguments: Any, attached: Sequence[int] = (), patience: float = 0
+    ) -> Any:
+        # Forked children ask on the same socket, and an interrupted request leaves its answer.
+        self._requests += 1
+        token = os.getpid() << 32 | self._requests
+        try:
+            self._socket.settimeout(min(patience, 10**6) + _ANSWER_SECONDS)
+            socket.send_fds(self._socket, [marshal.dumps((token, verb, *arguments))], attached)
+            while message := self._socket.recv(MESSAGE_SIZE):
+                answered, answer = marshal.loads(message)
+                if answered is None:
+                    raise RunError(f"the tracer of the virtual clock failed: {answer}")
+                if answered == token:
+                    return answer
+        except OSError as error:
+            raise RunError(f"the tracer of the virtual clock does not answer: {error}") from None
+        raise RunError("the tracer of the virtual clock was killed, and the programs with it")
+
+
+def _nanoseconds(seconds: float) -> int:
+    return round(min(seconds * SECOND, _FOR_EVER))
+
+
+@cache
+def _filter() -> seccomp.Filter:
+    return seccomp.Filter(table.filter_code(ptrace.MACHINE))
+
+
+def _fix_addresses() -> None:
+    """Turn off address randomization, which programs mix into their seeds. Raises OSError."""
+    libc.call("personality", libc.call("personality", _QUERY_PERSONALITY) | _ADDR_NO_RANDOMIZE)
+
+
+def _become_tracer(run: TracedRun, runner: socket.socket, runner_pid: int) -> NoReturn:
+    try:
+        # Objects that were inherited must never be collected: they would close our descriptors.
+        gc.freeze()
+        sys.settrace(None)
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.setsid()
+        os.closerange(0, runner.fileno())
+        os.closerange(runner.fileno() + 1, 2**31 - 1)
+        runner.setblocking(True)
+        Pacer(run, runner, runner_pid).serve()
+    except BaseException:
+        runner.send(marshal.dumps((None, traceback.format_exc()[-4000:])))
+    finally:
+        os._exit(0)
+
+
+@cache
+def why_unavailable() -> str | None:
+    """Try it on a child that sleeps for an hour. Returns what stands in the way, with the remedy."""
+    if ptrace.MACHINE not in ptrace.ARCHITECTURES or sys.maxsize < 2**32:
+        return f"it needs a 64-bit Python on x86-64 or arm64, and this is {ptrace.MACHINE}"
+    if not procfs.is_mounted() or not os.path.exists("/proc/self/schedstat"):
+        return "it needs /proc, with `schedstat` (CONFIG_SCHED_INFO)"
+    try:
+        with contextlib.closing(VirtualClock(0, 0)) as clock:
+            failure = _trial(clock)
+    except (OSError, RunError) as error:
+        failure = str(error).splitlines()[-1]
+    return failure and (
+        f"this system does not let a process trace another ({failure}); it takes Linux 5.3, "
+        "kernel.yama.ptrace_scope of 0 or 1, a container that allows ptrace, and no debugger or "
+        "other tracer around termverify"
+    )
+
+
+def _trial(clock: VirtualClock) -> str | None:
+    reader, writer = os.pipe()
+    with open(reader, "rb", buffering=0) as report, open(writer, "wb", buffering=0) as pipe:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            child = os.fork()
+        if child == 0:
+            try:
+                clock.enter()
+                pipe.write(b"\n")
+                select.select([], [], [], 3600)
+            except OSError as error:
+                pipe.write(str(error.strerror).encode())
+            finally:
+                os._exit(0)
+        pipe.close()
+        try:
+            said = report.read(4096)
+            if said != b"\n":
+                return said.decode(errors="replace").strip() or "the host forbids it"
+            state = clock.run_until(7200, real_deadline=time.monotonic() + 10)
+            slept = state.reason == "exit" and round(state.now) == 3600
+            return None if slept else "a trial sleep did not end"
+        finally:
+            os.kill(child, signal.SIGKILL)
+            clock.close()
+            os.waitpid(child, 0)

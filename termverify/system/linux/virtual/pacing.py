@@ -1,0 +1,308 @@
+"""The tracer's main loop. It answers the runner, and decides when time stands, jumps or flows.
+
+Time stands unless the runner has asked to run until some instant and every thread is idle. Then it
+jumps to the first timer, and only that one fires before all are idle again, so the order of events
+does not depend on scheduling. Time flows at its real speed while that would not be safe.
+"""
+
+import contextlib
+import ctypes
+import marshal
+import os
+import resource
+import select
+import signal
+import socket
+import struct
+import sys
+import time
+from typing import Any, Literal, NamedTuple
+
+from termverify.system.linux import libc
+from termverify.system.linux.virtual.idleness import IdlenessSurvey, RealWait
+from termverify.system.linux.virtual.timeline import GRID, SECOND, VirtualTimer, round_up
+from termverify.system.linux.virtual.tracees import Obstacle, TracedRun
+from termverify.system.linux.virtual.tracer import Tracer
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+Flow = RealWait | Literal["busy", "asked"]
+Return = Literal["reached", "output", "exit", "timer", "deadline", "unsupported"]
+
+MESSAGE_SIZE = 65536
+MOST_WATCHED = 250
+WORK_BEFORE_FLOW = 2.0
+"""Seconds of CPU time without an idle moment. The program may be spinning until a timer fires."""
+_SURVEY_SECONDS, _SURVEY_SECONDS_IN_FLOW = 0.05, 0.01
+_SHORTEST_PAUSE, _PAUSE_AFTER_A_CALL, _LONGEST_PAUSE = 0.00002, 0.0003, 0.002
+_PR_SET_TIMERSLACK = 29
+
+
+class ClockState(NamedTuple):
+    """Times are virtual seconds since the start."""
+
+    now: float
+    next_timer: float | None
+    idle: bool
+    """Every thread sleeps or is stopped by job control, and no stop awaits the tracer."""
+    stopped: frozenset[int]
+    """The threads that job control has stopped."""
+    generation: int
+    """Changes whenever a thread has stopped for the tracer."""
+    timers_fired: int
+    flowing: Flow | None
+    """Why time passes at its real speed, if it does."""
+    flowed: frozenset[Flow]
+    """Every reason that it has had so far."""
+    unsupported: Obstacle | None
+    program: str
+    """The one that is unsupported, or else the last whose wait could not be seen."""
+    reason: Return | None
+    """Why `run_until` returned."""
+
+    @property
+    def unseen(self) -> bool:
+        return "unseen" in self.flowed
+
+
+class _RunRequest(NamedTuple):
+    """A request to run until an instant."""
+
+    token: int
+    target: int
+    real_deadline: float
+    watched: list[tuple[int, int]]
+    """Descriptors, each with the events of `poll` that end it."""
+    most_fired: float
+
+
+class Pacer:
+    def __init__(self, run: TracedRun, runner: socket.socket, runner_pid: int) -> None:
+        self._run, self._timeline, self._runner = run, run.timeline, runner
+        self._tracer = Tracer(run)
+        self._survey = IdlenessSurvey(run)
+        self._request: _RunRequest | None = None
+        self._flowing: Flow | None = None
+        self._flowed: set[Flow] = set()
+        self._asked_to_flow = False
+        self._hider = ""
+        self._fired = 0
+        self._work = 0.0
+        self._was_idle = True
+        self._surveyed_at = self._own_work = 0.0
+        self._pause = _SHORTEST_PAUSE
+        child_signal = struct.pack("Q120x", 1 << signal.SIGCHLD - 1)
+        self._stops = libc.call("signalfd", -1, child_signal, os.O_NONBLOCK)
+        self._poller = _Poller(self._stops, runner.fileno(), os.pidfd_open(runner_pid))
+
+    def serve(self) -> None:
+        """Return when the runner has gone."""
+        libc.call("prctl", _PR_SET_TIMERSLACK, 1000, 0, 0, 0)
+        # We keep a few files of /proc open for each thread.
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2
+        )
+        more = False
+        while True:
+            stops, asked, runner_died, *watched = self._poller.wait(0 if more else self._patience())
+            if runner_died or (asked and not self._answer()):
+                return
+            if stops:
+                os.read(self._stops, 128)
+            if stopped := stops or more:
+                more = self._tracer.handle_stops()
+            interval = _SURVEY_SECONDS_IN_FLOW if self._flowing else _SURVEY_SECONDS
+            if time.monotonic() - self._surveyed_at > interval:
+                self._survey_all()
+            self._fire_passed_timers()
+            if self._request and (reason := self._pursue(self._request, stopped, any(watched))):
+                self._finish(self._request, reason)
+
+    def _patience(self) -> float:
+        seconds = self._pause if self._request else _SURVEY_SECONDS
+        if self._flowing:
+            seconds = min(seconds, _SURVEY_SECONDS_IN_FLOW)
+            if timer := self._timeline.first():
+                seconds = min(seconds, max(timer.due - self._timeline.now, 0) / SECOND)
+        return seconds
+
+    def _answer(self) -> bool:
+        """Serve one message. False if the runner has closed its end."""
+        message, descriptors, _, _ = socket.recv_fds(self._runner, MESSAGE_SIZE, MOST_WATCHED)
+        if not message:
+            return False
+        if self._request:
+            # The runner was interrupted, and no longer waits for this one.
+            self._finish(self._request, "deadline")
+        token, verb, *arguments = marshal.loads(message)
+        if verb == "run_until":
+            target, real_deadline, events, each_timer = arguments
+            watched = list(zip(descriptors, events, strict=True))
+            most = self._fired if each_timer else float("inf")
+            self._request = _RunRequest(token, round_up(target), real_deadline, watched, most)
+            self._poller.watch(watched)
+            self._pause = _SHORTEST_PAUSE
+        elif verb == "adopt":
+            try:
+                self._tracer.adopt(*arguments)
+            except OSError as error:
+                self._reply(token, error.errno)
+            else:
+                self._reply(token, 0)
+        else:
+            if verb == "jump_to":
+                self._timeline.jump(round_up(*arguments))
+            elif verb == "let_flow":
+                (self._asked_to_flow,) = arguments
+                self._decide_flow()
+            self._tracer.handle_stops()
+            self._reply(token, self._state(self._is_idle(), None))
+        return True
+
+    def _pursue(self, request: _RunRequest, stopped: bool, has_output: bool) -> Return | None:
+        """Take the next step towards the instant that was asked for. Returns why to stop, if so."""
+        if self._run.obstacle:
+            return "unsupported"
+        if self._tracer.program_ended:
+            return "exit"
+        if has_output:
+            return "output"
+        latest = self._tracer.latest
+        if stopped and latest and not latest.awaits_return and not latest.is_stopped:
+            # It is at work, and looking would only delay it.
+            self._pause = _PAUSE_AFTER_A_CALL
+        elif self._is_idle():
+            if self._poller.has_output():
+                return "output"
+            if self._fired > request.most_fired:
+                return "timer"
+            self._pause = _LONGEST_PAUSE if self._flowing else _PAUSE_AFTER_A_CALL
+            if not self._flowing and not self._fire_first(request.target):
+                return "reached"
+        else:
+            self._pause = _SHORTEST_PAUSE if stopped else min(self._pause * 1.5, _LONGEST_PAUSE)
+        if self._flowing and self._timeline.now >= request.target + GRID:
+            self._fire_passed_timers()
+            if self._flowing == "busy" or self._is_idle():
+                return "output" if self._poller.has_output() else "reached"
+        return "deadline" if time.monotonic() >= request.real_deadline else None
+
+    def _fire_first(self, target: int) -> bool:
+        """Move to the first timer and fire it; or, if none is due by then, to the target."""
+        timer = self._timeline.first()
+        # A timer is rounded up past the instant that the program meant.
+        if timer is None or timer.due > target + GRID:
+            self._timeline.move(target)
+            return False
+        self._timeline.move(timer.due)
+        self._fire(timer)
+        return True
+
+    def _fire(self, timer: VirtualTimer) -> None:
+        self._timeline.timers.remove(timer)
+        self._fired += 1
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            timer.fire()
+
+    def _fire_passed_timers(self) -> None:
+        """Time passes timers by itself when it flows, and when a program spins on the clock."""
+        timeline = self._timeline
+        spun, timeline.has_spun = timeline.has_spun, False
+        if not self._flowing and not spun:
+            return
+        now = timeline.now
+        while (timer := timeline.first()) and timer.due <= now:
+            self._fire(timer)
+
+    def _is_idle(self) -> bool:
+        idle = not self._tracer.has_newborn and self._survey.is_idle(self._tracer.latest)
+        if idle:
+            self._work, self._was_idle = 0.0, True
+            self._decide_flow()
+        return idle
+
+    def _survey_all(self) -> None:
+        self._tracer.adopt_orphans()
+        own_work, self._own_work = self._own_work, time.process_time()
+        # A loop of short programs leaves no thread to measure, but keeps the tracer at work.
+        work = max(self._survey.examine_all(), self._own_work - own_work)
+        if not self._was_idle:
+            self._work += work
+        self._was_idle = False
+        self._is_idle()
+        self._decide_flow()
+        self._surveyed_at = time.monotonic()
+
+    def _decide_flow(self) -> None:
+        flowing: Flow | None = None
+        if found := self._survey.real_wait():
+            flowing = found[0]
+            if flowing == "unseen" and self._flowing != flowing:
+                self._hider = found[1].name()
+        elif self._work > WORK_BEFORE_FLOW:
+            flowing = "busy"
+        elif self._asked_to_flow:
+            flowing = "asked"
+        if flowing != self._flowing:
+            self._flowing = flowing
+            self._flowed.update([flowing] if flowing else [])
+            self._timeline.let_flow(flowing is not None)
+
+    def _finish(self, request: _RunRequest, reason: Return) -> None:
+        self._request = None
+        self._poller.watch([])
+        for descriptor, _ in request.watched:
+            os.close(descriptor)
+        self._tracer.program_ended &= reason != "exit"
+        idle = reason == "timer" or (reason == "reached" and self._flowing != "busy")
+        self._reply(request.token, self._state(idle, reason))
+
+    def _state(self, idle: bool, reason: Return | None) -> tuple[Any, ...]:
+        run, timer = self._run, self._timeline.first()
+        now = run.timeline.now // GRID * GRID
+        obstacle, program = run.obstacle or (None, self._hider)
+        state = ClockState(
+            now / SECOND,
+            None if timer is None else max(timer.due - GRID, now) / SECOND,
+            idle,
+            frozenset(tid for tid, thread in run.threads.items() if thread.is_stopped),
+            self._tracer.generation,
+            self._fired,
+            self._flowing,
+            frozenset(self._flowed),
+            obstacle,
+            program,
+            reason,
+        )
+        return tuple(state)
+
+    def _reply(self, token: int, answer: int | tuple[Any, ...] | None) -> None:
+        with contextlib.suppress(ConnectionError):
+            self._runner.send(marshal.dumps((token, answer)))
+
+
+class _Poller:
+    """`ppoll`, since Python's own `poll` waits whole milliseconds."""
+
+    def __init__(self, *always: int) -> None:
+        self._always = [(descriptor, select.POLLIN) for descriptor in always]
+        self._timeout = (ctypes.c_long * 2)()
+        self._ppoll = libc.library().ppoll
+        self.watch([])
+
+    def watch(self, watched: list[tuple[int, int]]) -> None:
+        entries = self._always + watched
+        packed = b"".join(struct.pack("ihh", *entry, 0) for entry in entries)
+        self._entries = ctypes.create_string_buffer(packed, len(packed))
+        self._results = struct.Struct("6xh" * len(entries))
+        self._count = len(entries)
+
+    def wait(self, seconds: float) -> tuple[int, ...]:
+        """Return the events of each descriptor."""
+        self._timeout[1] = int(seconds * SECOND)
+        self._ppoll(self._entries, self._count, self._timeout, None)
+        return self._results.unpack(self._entries)
+
+    def has_output(self) -> bool:
+        return self._count > len(self._always) and any(self.wait(0)[len(self._always) :])

@@ -1,0 +1,168 @@
+"""The run's time, and its timers. Times are nanoseconds since the run's start.
+
+The time lies in a page that all of the run's processes share, and each reading adds a little to
+it: a microsecond to the wall clock, a nanosecond to the monotonic one. So no measured duration is
+zero, and a loop that spins on the clock ends. Threads read the clock a varying number of times,
+though, so timers are rounded up to a grid, which swallows the difference.
+"""
+
+import ctypes
+import mmap
+import sys
+import time
+from collections.abc import Callable
+
+from termverify.system.linux import libc
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+SECOND = 10**9
+GRID = 100_000
+WALL_CLOCKS = frozenset({0, 5, 8, 11})  # REALTIME, its coarse and alarm forms, and TAI
+MONOTONIC_CLOCKS = frozenset({1, 4, 6, 7, 9})  # MONOTONIC, raw and coarse; BOOTTIME and its alarm
+CLOCKS = WALL_CLOCKS | MONOTONIC_CLOCKS
+WALL, MONOTONIC = 0, 1
+
+_UPTIME_AT_START = 1000 * SECOND
+# The words of the page, as `vdso` knows them. A reading at or past its limit asks the tracer.
+_WALL_US, _WALL_LIMIT, _MONOTONIC_NS, _MONOTONIC_LIMIT, _FLOW_OFFSET = range(5)
+_SPIN_STEP = 1_000_000
+_READINGS_PER_STEP = 1000
+_READINGS_BEFORE_SPIN = GRID // 2
+_IPC_PRIVATE, _IPC_RMID = 0, 0
+
+
+def round_up(instant: int) -> int:
+    return -(-instant // GRID) * GRID
+
+
+class VirtualTimer:
+    __slots__ = ("due", "fire", "order")
+
+    def __init__(self, instant: int, order: tuple[int, ...], fire: Callable[[], None]) -> None:
+        self.due = round_up(instant)
+        self.order = order
+        """Decides between timers that are due together, in a way that scheduling cannot change."""
+        self.fire = fire
+
+
+class Timeline:
+    """Made before the tracer is forked, so that the runner can read the time without asking."""
+
+    def __init__(self, start_ms: int) -> None:
+        self._start = start_ms * 1_000_000
+        self.segment, self._page = _shared_page()
+        self.timers: set[VirtualTimer] = set()
+        self.has_spun = False
+        """A program has moved the time by reading the clock over and over."""
+        self._words = memoryview(self._page).cast("B").cast("q")
+        self._words[_WALL_US] = start_ms * 1000
+        self._words[_MONOTONIC_NS] = _UPTIME_AT_START
+        self.move(0)
+
+    def close(self) -> None:
+        if self.segment is not None:
+            libc.call("shmdt", ctypes.addressof(self._page))
+
+    @property
+    def now(self) -> int:
+        words = self._words
+        latest = max(words[_WALL_US] * 1000 - self._start, words[_MONOTONIC_NS] - _UPTIME_AT_START)
+        offset = words[_FLOW_OFFSET]
+        return max(latest, time.monotonic_ns() - offset) if offset else latest
+
+    @property
+    def is_flowing(self) -> bool:
+        return bool(self._words[_FLOW_OFFSET])
+
+    def origin(self, clock: int) -> int:
+        """Return what a clock showed at the start."""
+        return self._start if clock in WALL_CLOCKS else _UPTIME_AT_START
+
+    def has_passed(self, instant: int, clock: int) -> bool:
+        if self.is_flowing:
+            return instant <= self.now
+        return instant + self.origin(clock) <= self._shown(clock)
+
+    def read(self, clock: int) -> int:
+        """Take a reading for a program, as the vDSO would. This may pass timers."""
+        words = self._words
+        index = _WALL_US if clock in WALL_CLOCKS else _MONOTONIC_NS
+        if self.is_flowing:
+            self._lift(self.now)
+        elif words[index] >= words[index + 1]:
+            spun = self.now + (_SPIN_STEP if index == _MONOTONIC_NS else 0)
+            self.move(spun // GRID * GRID, _READINGS_PER_STEP)
+            self.has_spun = True
+        shown = self._shown(clock)
+        words[index] += 1
+        return shown
+
+    def move(self, instant: int, free_readings: int = _READINGS_BEFORE_SPIN) -> None:
+        """Set the clocks, but never back. Not while time flows."""
+        words = self._words
+        # Without limits nobody gets a reading from the page, so none is lost between the two lines.
+        words[_WALL_LIMIT] = words[_MONOTONIC_LIMIT] = 0
+        self._lift(max(instant, self.now // GRID * GRID))
+        words[_WALL_LIMIT] = max(words[_WALL_US] + _READINGS_PER_STEP, 0)
+        words[_MONOTONIC_LIMIT] = words[_MONOTONIC_NS] + free_readings
+
+    def jump(self, instant: int) -> None:
+        flowing = self.is_flowing
+        self.let_flow(False)
+        self.move(instant)
+        self.let_flow(flowing)
+
+    def let_flow(self, flowing: bool) -> None:
+        if flowing == self.is_flowing:
+            return
+        now, words = self.now, self._words
+        if flowing:
+            words[_WALL_LIMIT] = words[_MONOTONIC_LIMIT] = 0
+            words[_FLOW_OFFSET] = time.monotonic_ns() - now or 1
+        else:
+            words[_FLOW_OFFSET] = 0
+            self.move(round_up(now))
+
+    def add(self, instant: int, order: tuple[int, ...], fire: Callable[[], None]) -> VirtualTimer:
+        timer = VirtualTimer(instant, order, fire)
+        self.timers.add(timer)
+        return timer
+
+    def cancel(self, timer: VirtualTimer | None) -> None:
+        if timer is not None:
+            self.timers.discard(timer)
+
+    def first(self) -> VirtualTimer | None:
+        return min(self.timers, key=lambda timer: (timer.due, timer.order), default=None)
+
+    def _shown(self, clock: int) -> int:
+        return self._words[_WALL_US] * 1000 if clock in WALL_CLOCKS else self._words[_MONOTONIC_NS]
+
+    def _lift(self, instant: int) -> None:
+        words = self._words
+        wall = -(-(self._start + instant) // 1000)
+        # One nanosecond more, so that a timer is rounded alike with and without earlier readings.
+        monotonic = _UPTIME_AT_START + instant + 1
+        if words[_WALL_US] < wall:
+            words[_WALL_US] = wall
+        if words[_MONOTONIC_NS] < monotonic:
+            words[_MONOTONIC_NS] = monotonic
+
+
+def _shared_page() -> tuple[int | None, "ctypes.Array[ctypes.c_char]"]:
+    """A System V segment, which a program attaches with one call and no file. Else a plain page."""
+    page_type = ctypes.c_char * mmap.PAGESIZE
+    try:
+        segment = libc.call("shmget", _IPC_PRIVATE, mmap.PAGESIZE, 0o600)
+    except OSError:
+        return None, page_type.from_buffer(mmap.mmap(-1, mmap.PAGESIZE))
+    attach = libc.library().shmat
+    attach.restype = ctypes.c_ssize_t
+    address = attach(segment, None, 0)
+    # It can still be attached, and goes with the last process that has it.
+    libc.call("shmctl", segment, _IPC_RMID, 0)
+    if address == -1:
+        return None, page_type.from_buffer(mmap.mmap(-1, mmap.PAGESIZE))
+    return segment, page_type.from_address(address)

@@ -1,0 +1,255 @@
+"""The threads and processes that the tracer follows, and what it can do to a stopped one."""
+
+import hashlib
+import os
+import re
+import struct
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from termverify.system.linux import procfs, syscalls
+from termverify.system.linux.virtual import ptrace
+from termverify.system.linux.virtual.ptrace import NATIVE
+from termverify.system.linux.virtual.timeline import SECOND, Timeline, VirtualTimer
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+if TYPE_CHECKING:
+    from termverify.system.linux.virtual.read_timeouts import TimedSleep
+    from termverify.system.linux.virtual.timers import IntervalTimer, SignalTimer
+
+Obstacle = Literal["32-bit", "traces", "unreadable", "timerfd"]
+"""Why a run cannot have virtual time after all."""
+Arguments = tuple[int, ...]
+Errand = Callable[["TracedThread"], tuple[str, Arguments]]
+"""Gives a system call that a thread is to make for us, before its own next one."""
+
+NUMBERS = syscalls.numbers(ptrace.MACHINE)
+TIME = struct.Struct("qq")
+# Past the 128 bytes below the stack pointer that x86-64 code may use.
+_SCRATCH_DEPTH = 192
+_GO_BUILD_NOTE = b"\x04\x00\x00\x00Go\x00\x00"
+
+
+class BadAddressError(Exception):
+    """A program passed a pointer to nothing. The kernel will tell it so."""
+
+
+def as_int(argument: int) -> int:
+    """Return an argument of C's type int, whose register may have anything in its upper half."""
+    return (argument + 2**31) % 2**32 - 2**31
+
+
+class RandomStream:
+    """Random bytes that depend only on the seed and on the place in the tree of processes."""
+
+    def __init__(self, seed: int, lineage: tuple[int, ...]) -> None:
+        self.lineage = lineage
+        self._seed = seed
+        self._children = self._draws = 0
+
+    def child(self) -> "RandomStream":
+        self._children += 1
+        return RandomStream(self._seed, (*self.lineage, self._children))
+
+    def take(self, count: int) -> bytes:
+        self._draws += 1
+        return hashlib.shake_128(f"{self._seed} {self.lineage} {self._draws}".encode()).digest(
+            count
+        )
+
+
+@dataclass
+class TracedRun:
+    timeline: Timeline
+    randomness: RandomStream
+    threads: dict[int, "TracedThread"] = field(default_factory=dict)
+    socket_timeouts: dict[tuple[int, bool], int] = field(default_factory=dict)
+    """By the socket's inode, and whether it is for sending."""
+    has_terminal_timeouts: bool = False
+    timer_descriptors: dict[int, "IntervalTimer"] = field(default_factory=dict)
+    obstacle: tuple[Obstacle, str] | None = None
+    """The first that was met, and the program's name."""
+
+    def processes(self) -> list["TracedProcess"]:
+        return list(dict.fromkeys(thread.process for thread in self.threads.values()))
+
+
+class TracedProcess:
+    def __init__(self, run: TracedRun, pid: int) -> None:
+        self.run = run
+        self.pid = pid
+        self.alarm: IntervalTimer | None = None
+        self.timers: dict[int, SignalTimer] = {}
+        self.has_served_files = False
+        """It holds /dev/urandom or the like, so it stops at every call, for the sake of `read`."""
+        self.has_unseen_waits = False
+        self._memory: int | None = None
+        self._is_go: bool | None = None
+
+    def threads(self) -> list["TracedThread"]:
+        return [thread for thread in self.run.threads.values() if thread.process is self]
+
+    def memory(self, tid: int) -> int:
+        if self._memory is None:
+            self._memory = os.open(f"/proc/{tid}/mem", os.O_RDWR)
+        return self._memory
+
+    def is_go(self, tid: int) -> bool:
+        if self._is_go is None:
+            with open(f"/proc/{tid}/exe", "rb") as program:
+                self._is_go = _GO_BUILD_NOTE in program.read(4096)
+        return self._is_go
+
+    def forget_program(self) -> None:
+        """Drop what does not survive an exec."""
+        if self._memory is not None:
+            os.close(self._memory)
+        self._memory = self._is_go = None
+        self.has_unseen_waits = False
+        for timer in self.timers.values():
+            timer.disarm()
+        self.timers.clear()
+
+
+class TracedThread:
+    def __init__(self, process: TracedProcess, tid: int, randomness: RandomStream) -> None:
+        self.process = process
+        self.run = process.run
+        self.tid = tid
+        self.randomness = randomness
+        self.order = randomness.lineage
+        self.is_stopped = False
+        """By job control."""
+        self.stack = 0
+        self.on_return: Callable[[int], int] | None = None
+        """Is given the result of the call in progress, and returns what the program gets."""
+        self.timer: VirtualTimer | None = None
+        self.timed_sleep: TimedSleep | None = None
+        self.kept_deadline: int | None = None
+        """That of an interrupted wait, which the kernel is about to restart."""
+        self.was_stopped = False
+        """Since its wait was interrupted."""
+        self.errands: list[Errand] = []
+        self._saved: list[int] | None = None
+
+    def name(self) -> str:
+        return procfs.read(f"/proc/{self.tid}/comm").decode(errors="replace").strip()
+
+    def report(self, obstacle: Obstacle) -> None:
+        self.run.obstacle = self.run.obstacle or (obstacle, self.name())
+
+    def status(self, *names: str) -> list[str]:
+        """Return these fields of its /proc status."""
+        fields = dict(re.findall(r"^(\w+):\s+(\w+)", self.proc("status"), re.MULTILINE))
+        return [fields.get(name, "0") for name in names]
+
+    def proc(self, name: str) -> str:
+        return procfs.read(f"/proc/{self.tid}/{name}").decode(errors="replace")
+
+    def target(self, descriptor: int) -> str:
+        """Return what a descriptor leads to; nothing if it is not open."""
+        try:
+            return os.readlink(f"/proc/{self.tid}/fd/{descriptor}")
+        except (FileNotFoundError, ProcessLookupError):
+            return ""
+
+    def targets(self) -> dict[int, str]:
+        try:
+            numbers = [int(name) for name in os.listdir(f"/proc/{self.tid}/fd")]
+        except (FileNotFoundError, ProcessLookupError):
+            return {}
+        return {number: self.target(number) for number in numbers}
+
+    def read(self, address: int, size: int, *, at_most: bool = False) -> bytes:
+        memory = self.process.memory(self.tid)
+        try:
+            data = os.pread(memory, size, address)
+        except (OSError, OverflowError):
+            raise BadAddressError from None
+        if len(data) < size and not at_most:
+            raise BadAddressError
+        return data
+
+    def write(self, address: int, data: bytes) -> None:
+        memory = self.process.memory(self.tid)
+        try:
+            written = os.pwrite(memory, data, address)
+        except (OSError, OverflowError):
+            raise BadAddressError from None
+        if written < len(data):
+            raise BadAddressError
+
+    def read_time(self, address: int, unit: int = 1) -> int | None:
+        """Return a timespec, or with `unit` 1000 a timeval. None if the kernel would refuse it."""
+        seconds, fraction = TIME.unpack(self.read(address, TIME.size))
+        valid = seconds >= 0 and 0 <= fraction * unit < SECOND
+        return seconds * SECOND + fraction * unit if valid else None
+
+    def write_times(self, address: int, *times: int, unit: int = 1) -> None:
+        self.write(address, b"".join(TIME.pack(t // SECOND, t % SECOND // unit) for t in times))
+
+    def lend(self, data: bytes) -> int:
+        """Put up to 64 bytes where they last until the call returns, and give their address."""
+        address = (self.stack - _SCRATCH_DEPTH) & ~15
+        self.write(address, data)
+        return address
+
+    def answer(self, result: int) -> None:
+        """Skip the call that it is entering."""
+        values = ptrace.registers(self.tid)
+        values[NATIVE.result] = result
+        ptrace.set_registers(self.tid, values, -1)
+
+    def replace(self, arguments: Mapping[int, int], call: str | None = None) -> None:
+        """Change the call that it is entering. The registers are put back when it returns."""
+        values = ptrace.registers(self.tid)
+        self._saved = values.copy()
+        for index, value in arguments.items():
+            values[NATIVE.arguments[index]] = value
+        ptrace.set_registers(self.tid, values, None if call is None else NUMBERS[call])
+
+    def run_errand(self) -> None:
+        """Make another call than the one that it is entering, and then that one."""
+        call, arguments = self.errands.pop(0)(self)
+        self.replace(dict(enumerate(arguments)), call)
+        assert self._saved is not None
+        ptrace.rewind(self._saved)
+        own = self._saved[NATIVE.result]
+        self.on_return = lambda _: own
+
+    @property
+    def awaits_return(self) -> bool:
+        return self.on_return is not None or self._saved is not None
+
+    def finish_call(self) -> None:
+        values = ptrace.registers(self.tid)
+        on_return, saved, result = self.on_return, self._saved, values[NATIVE.result]
+        self.on_return = self._saved = None
+        try:
+            final = on_return(result) if on_return else result
+        except BadAddressError:
+            final = -14  # EFAULT
+        if saved or final != result:
+            values = saved or values
+            values[NATIVE.result] = final
+            ptrace.set_registers(self.tid, values)
+
+    def interrupt(self) -> None:
+        """Wake it as a signal would, and have it stop."""
+        try:
+            ptrace.request(ptrace.INTERRUPT, self.tid)
+        except ProcessLookupError:
+            return
+
+    def resume(self, signal_number: int = 0) -> None:
+        each_call = self.awaits_return or self.errands or self.process.has_served_files
+        operation = ptrace.TO_NEXT_CALL if each_call else ptrace.CONTINUE
+        ptrace.request(operation, self.tid, 0, signal_number)
+
+    def cancel_timer(self) -> None:
+        self.run.timeline.cancel(self.timer)
+        self.timer = self.timed_sleep = None

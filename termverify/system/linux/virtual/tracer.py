@@ -1,0 +1,197 @@
+"""Follows the run's threads, and reacts to each of their ptrace stops."""
+
+import os
+import signal
+import sys
+import time
+
+from termverify.system.linux import syscalls
+from termverify.system.linux.virtual import ptrace, read_timeouts, readings, timers, vdso
+from termverify.system.linux.virtual.table import TRAPS
+from termverify.system.linux.virtual.tracees import (
+    BadAddressError,
+    TracedProcess,
+    TracedRun,
+    TracedThread,
+)
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+_ALL_THREADS = 0x40000000
+_CALL_STOP = signal.SIGTRAP | 0x80
+_NAMES = syscalls.native_table() or {}
+# So many stops are handled before the runner's requests get a turn.
+_BATCH = 64
+_ORPHAN_SECONDS = 1.0
+
+
+class Tracer:
+    def __init__(self, run: TracedRun) -> None:
+        self._run = run
+        self._programs: set[int] = set()
+        self._newborn: dict[int, tuple[int, float]] = {}
+        """Threads whose first stop came before their parent's: the status, and when it came."""
+        self.generation = 0
+        """How many stops have been handled."""
+        self.program_ended = False
+        self.latest: TracedThread | None = None
+        """The thread that stopped last."""
+
+    def adopt(self, pid: int) -> None:
+        """Follow a child of the runner that is about to execute a program."""
+        ptrace.seize(pid)
+        self._programs.add(pid)
+        process = TracedProcess(self._run, pid)
+        self._run.threads[pid] = TracedThread(process, pid, self._run.randomness.child())
+
+    @property
+    def has_newborn(self) -> bool:
+        return bool(self._newborn)
+
+    def handle_stops(self) -> bool:
+        """Return whether more may be waiting."""
+        for _ in range(_BATCH):
+            try:
+                tid, status = os.waitpid(-1, os.WNOHANG | _ALL_THREADS)
+            except ChildProcessError:
+                return False
+            if not tid:
+                return False
+            self._handle(tid, status)
+        return True
+
+    def adopt_orphans(self) -> None:
+        """A parent that is killed as it forks never tells of its child."""
+        for tid, (_, since) in list(self._newborn.items()):
+            if time.monotonic() - since > _ORPHAN_SECONDS:
+                process = TracedProcess(self._run, tid)
+                self._welcome(TracedThread(process, tid, self._run.randomness.child()))
+
+    def _handle(self, tid: int, status: int) -> None:
+        self.generation += 1
+        thread = self.latest = self._run.threads.get(tid)
+        if not os.WIFSTOPPED(status):
+            self._newborn.pop(tid, None)
+            if thread:
+                self._bury(thread)
+        elif thread is None:
+            self._newborn[tid] = status, time.monotonic()
+        else:
+            try:
+                self._stopped(thread, status >> 16, os.WSTOPSIG(status))
+            except (ProcessLookupError, FileNotFoundError):
+                return  # It was killed meanwhile, which is reported next.
+
+    def _stopped(self, thread: TracedThread, event: int, number: int) -> None:
+        deliver = 0
+        try:
+            if event == ptrace.SECCOMP:
+                self._at_trap(thread)
+            elif number == _CALL_STOP:
+                self._at_call(thread)
+            elif event == ptrace.STOP:
+                read_timeouts.end_sleep(thread, handler_runs=False)
+                thread.is_stopped = number != signal.SIGTRAP
+                if thread.is_stopped:
+                    thread.was_stopped = thread.kept_deadline is not None
+                    ptrace.request(ptrace.LISTEN, thread.tid)
+                    return
+            elif event == ptrace.EXEC:
+                thread = self._at_exec(thread)
+            elif event:
+                self._at_birth(thread, event)
+            else:
+                deliver = number
+                self._at_signal(thread, number)
+        except BadAddressError:
+            pass  # The call goes on to the kernel, which refuses it.
+        except PermissionError:
+            thread.report("unreadable")
+        thread.resume(deliver)
+
+    def _at_trap(self, thread: TracedThread) -> None:
+        call = ptrace.call_info(thread.tid)
+        if not call.native:
+            thread.report("32-bit")
+        elif not thread.awaits_return and (trap := TRAPS.get(_NAMES.get(call.number, ""))):
+            thread.stack = call.stack
+            if thread.timed_sleep:
+                thread.cancel_timer()
+            trap.handle(thread, call.arguments)
+
+    def _at_call(self, thread: TracedThread) -> None:
+        if thread.awaits_return:
+            thread.finish_call()
+            return
+        call = ptrace.call_info(thread.tid)
+        if call.entering and call.native:
+            thread.stack = call.stack
+            if thread.errands:
+                thread.run_errand()
+            else:
+                readings.watch_call(thread, _NAMES.get(call.number, ""), call.arguments)
+        elif thread.timed_sleep:
+            read_timeouts.end_sleep_at_return(thread)
+
+    def _at_signal(self, thread: TracedThread, number: int) -> None:
+        if thread.kept_deadline is not None or thread.timed_sleep:
+            handler_runs = bool(int(thread.status("SigCgt")[0], 16) >> number - 1 & 1)
+            read_timeouts.end_sleep(thread, handler_runs)
+            if handler_runs:
+                thread.kept_deadline, thread.was_stopped = None, False
+        timers.disguise_signal(thread)
+
+    def _at_birth(self, parent: TracedThread, event: int) -> None:
+        tid, process = ptrace.event_message(parent.tid), parent.process
+        if event == ptrace.CLONE and os.path.exists(f"/proc/{process.pid}/task/{tid}"):
+            # Go moves its goroutines from thread to thread, so there the threads share a stream.
+            shared = process.is_go(parent.tid)
+            stream = parent.randomness if shared else parent.randomness.child()
+        elif os.path.exists(f"/proc/{tid}"):
+            process, stream = TracedProcess(self._run, tid), parent.randomness.child()
+            process.has_served_files = parent.process.has_served_files
+        else:
+            return
+        self._welcome(TracedThread(process, tid, stream))
+
+    def _welcome(self, thread: TracedThread) -> None:
+        self._run.threads[thread.tid] = thread
+        if early := self._newborn.pop(thread.tid, None):
+            self._handle(thread.tid, early[0])
+
+    def _at_exec(self, leader: TracedThread) -> TracedThread:
+        """Whichever thread executed the program now has the leader's id, and is the only one."""
+        threads, process = self._run.threads, leader.process
+        caller = threads.pop(ptrace.event_message(leader.tid), leader)
+        leader.cancel_timer()
+        process.forget_program()
+        thread = threads[process.pid] = TracedThread(process, process.pid, caller.randomness)
+        call = ptrace.call_info(thread.tid)
+        thread.stack = call.stack
+        try:
+            if call.native:
+                vdso.prepare_program(thread)
+            else:
+                thread.report("32-bit")
+            if process.has_served_files:
+                process.has_served_files = readings.holds_served_files(thread)
+        except PermissionError:
+            thread.report("unreadable")
+        return thread
+
+    def _bury(self, thread: TracedThread) -> None:
+        del self._run.threads[thread.tid]
+        thread.cancel_timer()
+        process = thread.process
+        # A leader's death is reported only after those of all its threads.
+        if thread.tid == process.pid:
+            process.forget_program()
+            if process.alarm:
+                process.alarm.disarm()
+            if process.pid in self._programs:
+                self._programs.remove(process.pid)
+                self.program_ended = True
+        elif thread.errands and (heirs := process.threads()):
+            heirs[0].errands += thread.errands
+            heirs[0].interrupt()

@@ -1,0 +1,167 @@
+"""Calls that wait with a timeout.
+
+Each is entered with no timeout, while its deadline becomes a timer. If it returns by itself, the
+timer is dropped. To fire the timer the thread is interrupted, and gets the call's own result for a
+timeout. If a signal interrupts it, the kernel restarts the call unless a handler runs, and the
+deadline is kept for that.
+"""
+
+import errno
+import sys
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from termverify.system.linux.virtual import ptrace
+from termverify.system.linux.virtual.timeline import CLOCKS, MONOTONIC, WALL
+from termverify.system.linux.virtual.tracees import Arguments, TracedThread, as_int
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+FUTEX_COMMAND = 0x7F
+_FUTEX_WAIT, _FUTEX_LOCK_PI, _FUTEX_REALTIME = 0, 6, 0x100
+FUTEX_TIMED_COMMANDS = (_FUTEX_WAIT, _FUTEX_LOCK_PI, 9, 11, 13)
+_TIMER_ABSTIME = 1
+_INTERRUPTED = frozenset({-errno.EINTR, *ptrace.RESTARTS})
+_UNITS = {"timespec": 1, "timeval": 1000}
+
+
+class TimedWait(NamedTuple):
+    """How one system call takes its timeout. Numbers are positions among its arguments."""
+
+    timeout: int | None
+    form: Literal["milliseconds", "timespec", "timeval"] = "timespec"
+    expired: int = 0
+    """What it returns when the time is up."""
+    clock: Callable[[Arguments], int | None] = lambda _: None
+    """The clock on which the timeout is an instant; None where it is a duration."""
+    updates_timeout: bool = False
+    """It writes the time that is left over its timeout, and restarts with that."""
+    remainder: int | None = None
+    """Where it writes the time that is left when it is interrupted."""
+    sleeps: bool = False
+    """It waits for nothing but the time, and has no way to say "for ever"."""
+    has_sets: bool = False
+    """It is a `select`, whose sets are empty after a timeout."""
+    restarts: bool = False
+    """It restarts after a handler with SA_RESTART, as the others never do."""
+    fails_after_stop: bool = False
+    """It gives EINTR after job control. A traced thread would get that from ignored signals too."""
+
+    def __call__(self, thread: TracedThread, arguments: Arguments) -> None:
+        kept, was_stopped = thread.kept_deadline, thread.was_stopped
+        thread.kept_deadline, thread.was_stopped = None, False
+        if was_stopped and self.fails_after_stop:
+            thread.answer(-errno.EINTR)
+            return
+        given = 0 if self.timeout is None else arguments[self.timeout]
+        if self.timeout is None or (
+            as_int(given) < 0 if self.form == "milliseconds" else not given
+        ):
+            if self.fails_after_stop:
+                _WaitInProgress(self, thread, arguments, None)
+            return
+        clock, timeline = self.clock(arguments), thread.run.timeline
+        if self.form == "milliseconds":
+            amount: int | None = as_int(given) * 1_000_000
+        else:
+            amount = self._read(thread, given)
+        if amount is None or (amount == 0 if clock is None else clock not in CLOCKS):
+            return
+        if clock is not None:
+            deadline = amount - timeline.origin(clock)
+            overdue = timeline.has_passed(deadline, clock)
+        elif kept is not None and not self.updates_timeout:
+            deadline, overdue = kept, kept <= timeline.now
+        else:
+            deadline, overdue = timeline.now + amount, False
+        if self.sleeps:
+            thread.replace(dict.fromkeys(range(4), 0), "ppoll")
+        else:
+            thread.replace({self.timeout: -1 if self.form == "milliseconds" else 0})
+        wait = _WaitInProgress(self, thread, arguments, deadline)
+        if overdue:
+            # The call is still made: what it waits for may be there already.
+            wait.expire()
+        else:
+            thread.timer = timeline.add(deadline, thread.order, wait.expire)
+
+    def _read(self, thread: TracedThread, address: int) -> int | None:
+        if self.form == "timespec":
+            return thread.read_time(address)
+        # `select` alone takes a second or more in the microseconds.
+        raw = thread.read(address, 16)
+        seconds, micros = (
+            int.from_bytes(half, "little", signed=True) for half in (raw[:8], raw[8:])
+        )
+        return (seconds * 10**6 + micros) * 1000 if seconds >= 0 and micros >= 0 else None
+
+
+class _WaitInProgress:
+    __slots__ = ("_arguments", "_deadline", "_expired", "_kind", "_thread")
+
+    def __init__(
+        self, kind: TimedWait, thread: TracedThread, arguments: Arguments, deadline: int | None
+    ) -> None:
+        self._kind, self._thread, self._arguments = kind, thread, arguments
+        self._deadline = deadline
+        self._expired = False
+        thread.on_return = self._finish
+
+    def expire(self) -> None:
+        self._expired = True
+        self._thread.interrupt()
+
+    def _finish(self, result: int) -> int:
+        kind, thread, arguments = self._kind, self._thread, self._arguments
+        thread.cancel_timer()
+        left = 0
+        if self._deadline is not None and not self._expired:
+            left = max(self._deadline - thread.run.timeline.now, 0)
+        if kind.updates_timeout and kind.timeout is not None:
+            thread.write_times(arguments[kind.timeout], left, unit=_UNITS[kind.form])
+        if result not in _INTERRUPTED:
+            return result
+        if self._expired:
+            if kind.has_sets:
+                _empty_sets(thread, arguments)
+            return kind.expired
+        if kind.remainder and arguments[kind.remainder] and kind.clock(arguments) is None:
+            thread.write_times(arguments[kind.remainder], left)
+        # Any value marks the next call as a restart, also where there is no deadline to keep.
+        thread.kept_deadline = None if kind.updates_timeout else self._deadline or 0
+        if kind.restarts or result == ptrace.RESTART_ALWAYS:
+            return result
+        return ptrace.RESTART_UNLESS_HANDLED
+
+
+def _empty_sets(thread: TracedThread, arguments: Arguments) -> None:
+    count = as_int(arguments[0])
+    if count > 64:
+        # Programs pass their limit of descriptors with smaller sets, as the kernel stops here.
+        count = min(count, int(thread.status("FDSize")[0]))
+    for address in arguments[1:4]:
+        if address and count:
+            thread.write(address, bytes((count + 63) // 64 * 8))
+
+
+_NANOSLEEP = TimedWait(
+    2,
+    clock=lambda arguments: as_int(arguments[0]) if arguments[1] & _TIMER_ABSTIME else None,
+    remainder=3,
+    sleeps=True,
+)
+_SLEEPING_CLOCKS = (0, 1, 7, 8, 9, 11)
+
+
+def clock_nanosleep(thread: TracedThread, arguments: Arguments) -> None:
+    # The kernel refuses the coarse and raw clocks, and CPU time stays real.
+    if as_int(arguments[0]) in _SLEEPING_CLOCKS:
+        _NANOSLEEP(thread, arguments)
+
+
+def futex_clock(arguments: Arguments) -> int | None:
+    command = arguments[1] & FUTEX_COMMAND
+    if command == _FUTEX_WAIT:
+        return None
+    return WALL if arguments[1] & _FUTEX_REALTIME or command == _FUTEX_LOCK_PI else MONOTONIC
