@@ -18,14 +18,13 @@ from typing import Any, NoReturn
 from termverify.errors import RunError
 from termverify.system.linux import libc, procfs, seccomp
 from termverify.system.linux.virtual import ptrace, table, vdso
-from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, ClockState, Pacer
+from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, Pacer
+from termverify.system.linux.virtual.pacing import ClockState as ClockState
 from termverify.system.linux.virtual.timeline import GRID, SECOND, Timeline
 from termverify.system.linux.virtual.tracees import Obstacle, RandomStream, TracedRun
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
-
-__all__ = ["UNSUPPORTED", "ClockState", "VirtualClock", "why_unavailable"]
 
 _REAL_CLOCK = "run this scenario without `clock: virtual`"
 UNSUPPORTED: dict[Obstacle, tuple[str, str]] = {
@@ -89,6 +88,9 @@ class VirtualClock:
             raise OSError(refusal, f"ptrace: {os.strerror(refusal)}")
         libc.renounce_privileges()
         self._filter.enforce()
+
+    def started(self, pid: int) -> None:
+        """There is nothing left to do: the program has asked the tracer itself."""
 
     def now(self) -> float:
         return self._reached if self._is_closed else max(self._reached, self._read_time())
@@ -173,6 +175,33 @@ def _nanoseconds(seconds: float) -> int:
     return round(min(seconds * SECOND, _FOR_EVER))
 
 
+def clock_receipt() -> str:
+    return (
+        "every clock, sleep, timeout and timer of every process is virtual; "
+        "CPU time, the times of files and the processor's own counter are real"
+    )
+
+
+def seed_receipt() -> str:
+    addresses = "" if _can_fix_addresses() else "addresses in memory, "
+    return (
+        "getrandom, /dev/urandom, /dev/random and a program's first random bytes come from the "
+        f"seed; {addresses}process ids, the order of threads and rdrand do not"
+    )
+
+
+@cache
+def _can_fix_addresses() -> bool:
+    """Docker's default profile forbids it."""
+    before = libc.call("personality", _QUERY_PERSONALITY)
+    try:
+        _fix_addresses()
+    except OSError:
+        return False
+    libc.call("personality", before)
+    return True
+
+
 @cache
 def _filter() -> seccomp.Filter:
     return seccomp.Filter(table.filter_code(ptrace.MACHINE))
@@ -203,7 +232,7 @@ def _become_tracer(run: TracedRun, runner: socket.socket, runner_pid: int) -> No
 
 @cache
 def why_unavailable() -> str | None:
-    """Try it on a child that sleeps for an hour. Returns what stands in the way, with the remedy."""
+    """Try it on a child that sleeps for an hour. Says what stands in the way, and the remedy."""
     if ptrace.MACHINE not in ptrace.ARCHITECTURES or sys.maxsize < 2**32:
         return f"it needs a 64-bit Python on x86-64 or arm64, and this is {ptrace.MACHINE}"
     if not procfs.is_mounted() or not os.path.exists("/proc/self/schedstat"):

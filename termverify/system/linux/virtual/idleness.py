@@ -11,7 +11,7 @@ import sys
 import time
 from typing import Literal
 
-from termverify.system.linux import blocking, procfs, syscalls
+from termverify.system.linux import blocking, syscalls
 from termverify.system.linux.descriptors import flush_inner_pty
 from termverify.system.linux.virtual import read_timeouts
 from termverify.system.linux.virtual.outside import Holdings
@@ -105,7 +105,7 @@ class IdlenessSurvey:
         self._holdings = None
         known = self._sleepers
         self._sleepers = {
-            thread: known.pop(thread, None) or _Sleeper(thread)
+            thread: known.pop(thread) if thread in known else _Sleeper(thread)
             for thread in self._run.threads.values()
         }
         for gone in known.values():
@@ -193,7 +193,7 @@ class IdlenessSurvey:
         return False
 
     def _terminals_are_quiet(self, sleepers: list[_Sleeper]) -> bool:
-        """Under a program such as tmux, bytes may be in the kernel's hands while both ends sleep."""
+        """Under tmux and its like, bytes may be in the kernel's hands while both ends sleep."""
         if not any(sleeper.has_pty_master for sleeper in sleepers):
             return True
         flushed = [

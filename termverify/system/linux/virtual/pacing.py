@@ -100,9 +100,8 @@ class Pacer:
         """Return when the runner has gone."""
         libc.call("prctl", _PR_SET_TIMERSLACK, 1000, 0, 0, 0)
         # We keep a few files of /proc open for each thread.
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2
-        )
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         more = False
         while True:
             stops, asked, runner_died, *watched = self._poller.wait(0 if more else self._patience())
@@ -110,7 +109,7 @@ class Pacer:
                 return
             if stops:
                 os.read(self._stops, 128)
-            if stopped := stops or more:
+            if stopped := bool(stops or more):
                 more = self._tracer.handle_stops()
             interval = _SURVEY_SECONDS_IN_FLOW if self._flowing else _SURVEY_SECONDS
             if time.monotonic() - self._surveyed_at > interval:

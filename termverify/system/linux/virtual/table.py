@@ -60,8 +60,10 @@ class Trap(NamedTuple):
 def _wait(wait: TimedWait) -> Trap:
     """Waits with no timeout, or one of zero, stop only where that cannot be helped."""
     if wait.form == "milliseconds" and wait.timeout is not None:
-        return Trap(wait, _none_of(wait.timeout, *((0,) if wait.fails_after_stop else (0, -1))))
-    return Trap(wait, None if wait.fails_after_stop else _not_null(wait.timeout or 0))
+        return Trap(
+            wait.begin, _none_of(wait.timeout, *((0,) if wait.fails_after_stop else (0, -1)))
+        )
+    return Trap(wait.begin, None if wait.fails_after_stop else _not_null(wait.timeout or 0))
 
 
 def _traces(thread: TracedThread, arguments: Arguments) -> None:
@@ -107,7 +109,7 @@ TRAPS: dict[str, Trap] = {
     "openat": Trap(readings.open_file_at, _one_of(2, 0, mask=_NO_FILE_TO_READ)),
     "openat2": Trap(readings.open_file_at),
     # Waiting with a timeout
-    "nanosleep": Trap(TimedWait(0, remainder=1, sleeps=True), _not_null(0)),
+    "nanosleep": Trap(TimedWait(0, remainder=1, sleeps=True).begin, _not_null(0)),
     "clock_nanosleep": Trap(waits.clock_nanosleep),
     "poll": _wait(TimedWait(2, "milliseconds")),
     "ppoll": _wait(TimedWait(2, updates_timeout=True)),
@@ -117,7 +119,8 @@ TRAPS: dict[str, Trap] = {
     "epoll_pwait": _wait(_EPOLL),
     "epoll_pwait2": _wait(_EPOLL._replace(form="timespec")),
     "futex": Trap(
-        _FUTEX, _not_null(3) + _one_of(1, *waits.FUTEX_TIMED_COMMANDS, mask=waits.FUTEX_COMMAND)
+        _FUTEX.begin,
+        _not_null(3) + _one_of(1, *waits.FUTEX_TIMED_COMMANDS, mask=waits.FUTEX_COMMAND),
     ),
     "futex_waitv": _wait(TimedWait(3, expired=_TIMED_OUT, clock=_clock_in(4), restarts=True)),
     "futex_wait": _wait(TimedWait(4, expired=_TIMED_OUT, clock=_clock_in(5), restarts=True)),

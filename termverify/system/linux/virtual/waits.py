@@ -48,7 +48,7 @@ class TimedWait(NamedTuple):
     fails_after_stop: bool = False
     """It gives EINTR after job control. A traced thread would get that from ignored signals too."""
 
-    def __call__(self, thread: TracedThread, arguments: Arguments) -> None:
+    def begin(self, thread: TracedThread, arguments: Arguments) -> None:
         kept, was_stopped = thread.kept_deadline, thread.was_stopped
         thread.kept_deadline, thread.was_stopped = None, False
         if was_stopped and self.fails_after_stop:
@@ -157,7 +157,7 @@ _SLEEPING_CLOCKS = (0, 1, 7, 8, 9, 11)
 def clock_nanosleep(thread: TracedThread, arguments: Arguments) -> None:
     # The kernel refuses the coarse and raw clocks, and CPU time stays real.
     if as_int(arguments[0]) in _SLEEPING_CLOCKS:
-        _NANOSLEEP(thread, arguments)
+        _NANOSLEEP.begin(thread, arguments)
 
 
 def futex_clock(arguments: Arguments) -> int | None:
