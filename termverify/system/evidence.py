@@ -23,19 +23,41 @@ def why_no_quiescence() -> str | None:
     return None
 
 
-def survey() -> list[tuple[str, str]]:
-    """Return findings for `termverify doctor`."""
+def waiting_evidence(pid: int) -> str:
+    """Say what `ready: auto` goes by, having looked into a child that sleeps."""
     if reason := why_no_quiescence():
-        waiting = f"polled, as {reason}"
-    elif syscalls.native_table() is None:
-        waiting = "idleness only: this architecture's system calls are not known, so the horizon "
-        waiting += "is always waited out"
-    else:
-        waiting = "the kernel shows idleness, reads of the terminal and timers"
+        return f"polled, as {reason}{cause_of_faults()}"
+    if reason := _why_waits_are_hidden(pid):
+        return f"idleness only, so the horizon is always waited out: {reason}"
+    return "the kernel shows idleness, reads of the terminal and timers"
+
+
+def _why_waits_are_hidden(pid: int) -> str | None:
+    if syscalls.native_table() is None:
+        return "this architecture's system calls are not known"
+    try:
+        procfs.read(f"/proc/{pid}/syscall")
+        os.close(os.open(f"/proc/{pid}/mem", os.O_RDONLY))
+    except OSError as error:
+        scope = procfs.read("/proc/sys/kernel/yama/ptrace_scope").strip().decode()
+        refused = f"/proc does not show what a child waits for ({error.strerror})"
+        if scope in ("2", "3"):
+            return f"{refused}, as kernel.yama.ptrace_scope is {scope}; 0 or 1 would let it"
+        return f"{refused}; a security module or the container forbids it"
+    return None
+
+
+def cause_of_faults() -> str:
+    """Return a remark to follow a finding, if this is only an imitation of Linux."""
+    version = procfs.read("/proc/version").lower() if procfs.is_mounted() else b""
+    # Older releases give themselves away only by this made-up date.
+    is_gvisor = b"gvisor" in version or b"sun jan 10 15:06:54 pst 2016" in version
+    return "; this is gVisor, which lacks parts of Linux: use runc or a VM" if is_gvisor else ""
+
+
+def what_ends_with_a_run() -> str:
     if sys.platform == "win32":
-        ending = "every descendant, through a kill-on-close job"
-    elif procfs.is_mounted():
-        ending = "every descendant, through a subreaper"
-    else:
-        ending = "the program's process group; a process that leaves it may survive"
-    return [("ready: auto", waiting), ("ended with a run", ending)]
+        return "every descendant, through a kill-on-close job"
+    if procfs.is_mounted():
+        return "every descendant, through a subreaper"
+    return "each program's process group; a process that leaves it may survive"

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -165,3 +166,39 @@ def test_a_closed_standard_stream_does_no_harm(tmp_path, redirection):
     write(tmp_path / "case.yaml", "{command: echo one, steps: [expect: one]}")
     command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *TERMVERIFY, "run", "case.yaml"]
     assert subprocess.run(command, cwd=tmp_path, check=False).returncode == 0
+
+
+@pytest.mark.parametrize("may_fork", [False, True])
+def test_a_workers_own_exception_is_one_message_and_the_worker_goes_on(may_fork):
+    code = f"""
+from termverify.runner.workers.pool import Pool
+from termverify.runner.workers.worker import Job
+with Pool(1, {may_fork}) as pool:
+    for _, answer in pool.run([Job("builtins.int", ()), Job("builtins.bool", ())]):
+        print(answer)"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("TermVerify itself failed, with ValueError: invalid literal")
+    assert (done.stdout.splitlines()[1:], done.stderr) == (["True"], "")
+
+
+def test_a_worker_that_is_dismissed_inside_a_finalizer_prints_nothing(tmp_path):
+    """Python would report the interrupt as ignored, with a traceback."""
+    os.mkfifo(tmp_path / "reached")
+    code = """
+import time
+from termverify.runner.workers.pool import Pool
+from termverify.runner.workers.worker import Job
+class Slow:
+    def __init__(self, scratch): pass
+    def __del__(self):
+        open("reached", "w").close()
+        time.sleep(60)
+def stay(scratch): Slow(scratch)
+def jobs():
+    yield Job("__main__.stay", ())
+    open("reached").read()
+    raise SystemExit
+with Pool(2, True) as pool:
+    list(pool.run(jobs()))"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

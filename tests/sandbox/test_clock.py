@@ -150,3 +150,19 @@ def test_a_process_that_lost_the_library_gets_a_warning(box, prefix, warned):
     assert ("did not load" in warnings(made, child.pid)) == warned
     child.end()
     assert warnings(made, child.pid) == ""
+
+
+@needs("gcc")
+@pytest.mark.parametrize(
+    ("source", "refusal"),
+    [
+        ("int timer_settime, my_timer_settime;", "timer_settime cannot be turned off"),
+        ("int sem_open(); int start() { return sem_open(); }", "shared memory cannot be"),
+    ],
+)
+def test_a_library_that_the_patch_does_not_fit_is_refused(box, compile_c, monkeypatch, source, refusal):
+    library = compile_c("other.so", source, "-shared", "-fPIC")
+    monkeypatch.setattr(faketime, "find_library", lambda: library)
+    receipt = box(clock_ms=0).receipts["clock"]
+    assert receipt.tier is None
+    assert refusal in receipt.mechanism

@@ -173,3 +173,14 @@ def test_windows_gets_what_it_needs_under_names_without_case(box, monkeypatch):
     assert environment["USERPROFILE"] == made.workspace.home
     assert environment["TEMP"] == made.workspace.tmp
     assert "TZ=EST5" in made.receipts["timezone"].effective
+
+
+@posix_only
+def test_an_unset_variable_is_gone_and_its_receipt_says_so(box):
+    made = box(unset_env=("TZ", "HOME", "PWD", "PATH", "MINE"), env=(("MINE", "x"),))
+    names = {line.partition("=")[0] for line in made.run("env").splitlines()}
+    assert "TERM" in names
+    assert not names & set(made.launch.unset_env)
+    assert made.receipts["timezone"].effective == "UTC, overridden by unset TZ"
+    assert "TZ" not in made.receipts["timezone"].delivery["env"]
+    assert box(unset_env=("TZ",), timezone="Asia/Tokyo").receipts["timezone"].tier is None

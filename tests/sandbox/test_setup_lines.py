@@ -59,3 +59,24 @@ def test_a_line_starts_with_default_signals(box):
         assert "ended by SIGINT" in failure(box(setup=("kill -INT $$",)))
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def test_a_failure_tells_which_line_it_was(box):
+    with pytest.raises(setup_lines.SetupError) as caught:
+        box(setup=("true", "false", "true")).sandbox.run_setup()
+    assert caught.value.index == 1
+
+
+def test_only_what_background_processes_printed_is_kept_for_a_failure(box):
+    daemon = "(read word < go; echo $word >&2; echo > done) &"
+    made = box(setup=("mkfifo go done && echo noise 2>&1", daemon))
+    made.sandbox.run_setup()
+    made.shell("echo crashed > go; cat done")
+    made.sandbox.close()
+    assert made.sandbox.setup_output() == f"`{daemon}` printed:\ncrashed"
+
+
+def test_lines_run_in_the_root_and_may_make_the_starting_folder(box):
+    made = box(setup=("mkdir repo; touch repo/inside",), cwd="repo")
+    made.sandbox.run_setup()
+    assert made.shell("ls") == "inside"

@@ -90,6 +90,7 @@ def poll_child(pid: int) -> int | None:
 def _fork(
     invocation: Invocation, stdio: Sequence[int], on_terminal: bool, hooks: Sequence[StartHook]
 ) -> tuple[int, Poll]:
+    import mmap
     import subprocess
 
     # An exec resets handlers by itself, but not what is ignored.
@@ -107,21 +108,28 @@ def _fork(
         for number in (*ignored, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        for hook in hooks:
-            hook.enter()
+        try:
+            for hook in hooks:
+                hook.enter()
+        except OSError as error:
+            reason.write(f"its constraints were refused: {error.strerror}".encode())
+            raise
 
-    try:
-        process = subprocess.Popen(
-            invocation.words,
-            stdin=stdio[0],
-            stdout=stdio[1],
-            stderr=stdio[2],
-            cwd=invocation.folder,
-            env=invocation.environment,
-            pass_fds=passed,
-            start_new_session=True,
-            preexec_fn=prepare,
-        )
-    except subprocess.SubprocessError:
-        raise OSError(0, "its constraints were refused") from None
+    # Popen tells only that `prepare` raised something, so the reason comes in shared memory.
+    with mmap.mmap(-1, mmap.PAGESIZE) as reason:
+        try:
+            process = subprocess.Popen(
+                invocation.words,
+                stdin=stdio[0],
+                stdout=stdio[1],
+                stderr=stdio[2],
+                cwd=invocation.folder,
+                env=invocation.environment,
+                pass_fds=passed,
+                start_new_session=True,
+                preexec_fn=prepare,
+            )
+        except subprocess.SubprocessError:
+            said = reason.read().rstrip(b"\0").decode(errors="replace")
+            raise OSError(0, said or "its session could not be set up") from None
     return process.pid, process.poll

@@ -141,7 +141,7 @@ class PosixTree:
         def start_confined() -> None:
             for hook in self.hooks[self._hooks_entered :]:
                 if not hook.needs_fork:
-                    hook.enter()
+                    _enter(hook)
                 self._hooks_entered += 1
             forking = [hook for hook in self.hooks if hook.needs_fork]
             pid, poll = start_session(invocation, stdio, ours.terminal, forking)
@@ -270,6 +270,14 @@ class PosixTree:
             return poll_child(pid) is not None
         except ChildProcessError:
             return True
+
+
+def _enter(hook: StartHook) -> None:
+    try:
+        hook.enter()
+    except OSError as error:
+        # Without its number, it is not mistaken for an error of the exec.
+        raise OSError(0, f"its constraints were refused: {error.strerror or error}") from None
 
 
 def _pauses(seconds: float) -> Iterator[None]:
