@@ -30,6 +30,8 @@ _UNREACHABLE = (
     r"|name resolution|name or service not known|getaddrinfo|no such host|failure resolving"
     r"|(can't|cannot|could not|couldn't|unable to|failed to) resolve (host|proxy)"
 )
+# Python names the path after the error, if it was a file.
+_DENIED_SOCKET = r"\[errno 13\] permission denied(?!:)|/dev/tcp/\S+ permission denied"
 _FAILED_LISTENER = r"(can't|cannot|could not|couldn't|unable to|failed to) (bind|listen)"
 _REFUSED_PRIVILEGE = r"no new privileges|effective uid is not 0"
 _REFUSED_SIGNAL = r"kill.{0,80}operation not permitted"
@@ -108,7 +110,7 @@ def restriction_hints(
     candidates: tuple[tuple[Restriction, bool, str], ...] = (
         (
             "writes",
-            shows(_REFUSED_WRITE, unless=_FAILED_CONNECTION),
+            shows(_REFUSED_WRITE, unless=rf"{_FAILED_CONNECTION}|{_DENIED_SOCKET}"),
             "the sandbox may have refused a write outside the run's folders; "
             "`constraints: {filesystem: {writable: [PATH]}}` or `filesystem: host` allows it",
         ),
@@ -128,7 +130,7 @@ def restriction_hints(
         (
             "ports",
             shows(_FAILED_CONNECTION, unless=rf"\b({'|'.join(ports)})\b")
-            or shows(r"\[errno 13\] permission denied(?!:)"),
+            or shows(_DENIED_SOCKET),
             f"TCP connections are refused except to port {', '.join(ports)}; "
             "add the peer to `constraints: {network: {allow: [...]}}`, or use `network: allow`",
         ),

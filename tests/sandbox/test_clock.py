@@ -160,7 +160,9 @@ def test_a_process_that_lost_the_library_gets_a_warning(box, prefix, warned):
         ("int sem_open(); int start() { return sem_open(); }", "shared memory cannot be"),
     ],
 )
-def test_a_library_that_the_patch_does_not_fit_is_refused(box, compile_c, monkeypatch, source, refusal):
+def test_a_library_that_the_patch_does_not_fit_is_refused(
+    box, compile_c, monkeypatch, source, refusal
+):
     library = compile_c("other.so", source, "-shared", "-fPIC")
     monkeypatch.setattr(faketime, "find_library", lambda: library)
     receipt = box(clock_ms=0).receipts["clock"]

@@ -110,7 +110,10 @@ def test_a_signal_reaches_one_programs_group(sandbox):
 
 
 def test_no_program_lives_to_see_another_ended(sandbox):
-    lines = ("mkfifo f; exec 3<>f; echo up; exec sleep 300", "exec 3<f; echo up; read x <&3; exit 7")
+    lines = (
+        "mkfifo f; exec 3<>f; echo up; exec sleep 300",
+        "exec 3<f; echo up; read x <&3; exit 7",
+    )
     programs = []
     for line in lines:
         programs.append(sandbox.start(Command(shell=line), OnPipes()))
@@ -121,16 +124,14 @@ def test_no_program_lives_to_see_another_ended(sandbox):
 
 @linux_only
 def test_nothing_is_left_open_or_inherited(sandbox):
+    stdout_of(sandbox, "echo text > ~/plain; chmod +x ~/plain")
     before = os.listdir("/proc/self/fd")
     for streams in (OnPipes(), OnPipes(merged=True, keep_stdin=True), OnTerminal(80, 24)):
         process = sandbox.start(Command(shell="ls /proc/$$/fd"), streams)
         assert b"".join(collect(sandbox, process)).split() == [b"0", b"1", b"2"]
         process.release()
     with pytest.raises(RunError, match="not a program for this system"):
-        stdout_of(sandbox, "echo text > plain; chmod +x plain") or sandbox.start(
-            Command((sandbox.environment["TERMVERIFY_FS_ROOT"] + "/plain",)), OnTerminal(80, 24)
-        )
-    sandbox.processes.started[0].release()
+        sandbox.start(Command(("~/plain",)), OnTerminal(80, 24))
     assert os.listdir("/proc/self/fd") == before
 
 
