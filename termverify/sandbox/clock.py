@@ -1,4 +1,4 @@
-"""The clock constraint: a wall clock that stands still until it is advanced."""
+"""The clock constraint: the host's time, a wall clock that stands still, or virtual time."""
 
 import os
 import time
@@ -10,7 +10,9 @@ from termverify.sandbox.receipts import ReceiptDraft
 from termverify.sandbox.remedies import Restriction
 from termverify.sandbox.workspace import Workspace
 from termverify.storage import write_atomically
+from termverify.system import host
 from termverify.system.linux import faketime
+from termverify.system.process import ClockHook
 from termverify.transcript.model import Diagnostic
 
 _ANNOUNCEMENT = "TERMVERIFY_CLOCK_INITIAL_MS"
@@ -25,16 +27,25 @@ class Clock:
         # Both lie outside the folders that the program may write to.
         self._file = os.path.join(workspace.base, "clock")
         self._library = os.path.join(workspace.base, faketime.COPY_NAME)
-        if self._set_to is None:
-            self._obstacle: str | None = (
-                "set one, as in `constraints: {clock: 2030-01-01T12:00:00Z}`"
-            )
+        self.virtual: ClockHook | None = None
+        self.seeding = ""
+        """What virtual time does to randomness, for the seed's receipt."""
+        self._is_virtual = launch.constraints.virtual
+        self._obstacle: str | None = None
+        if self._is_virtual:
+            try:
+                opened = host.open_virtual_clock(self.now_ms, launch.constraints.seed)
+                self.virtual, self._mechanism, self.seeding = opened
+            except OSError as error:
+                self._obstacle = error.strerror
+        elif self._set_to is None:
+            self._obstacle = "set one, as in `constraints: {clock: 2030-01-01T12:00:00Z}`"
         elif not 0 <= self._set_to <= _LAST_MS:
             self._obstacle = "libfaketime can only be set to the years 1970 to 9999"
         else:
             self._obstacle = faketime.why_unusable(workspace.base)
-        self.is_faked = self._obstacle is None
-        self.can_advance = self.is_faked or launch.adapter == "jsonl"
+        self.is_faked = self._obstacle is None and not self._is_virtual
+        self.can_advance = self._obstacle is None or launch.adapter == "jsonl"
         if self.is_faked:
             self._install()
 
@@ -50,6 +61,10 @@ class Clock:
             mechanism = f"not set: programs see the host's time; {_ANNOUNCEMENT} announces 0"
             return ReceiptDraft("delivered", "announced only", mechanism, variables)
         instant = _iso_8601(self._set_to)
+        if self.virtual:
+            return ReceiptDraft("os", f"virtual, from {instant}", self._mechanism, variables)
+        if self._is_virtual:
+            return ReceiptDraft(None, f"virtual, from {instant}", str(self._obstacle))
         if self.is_faked:
             variables |= faketime.variables(self._library, self._file)
             mechanism = (

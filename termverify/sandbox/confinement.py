@@ -8,8 +8,10 @@ from termverify.launch import Launch
 from termverify.sandbox.receipts import ReceiptDraft
 from termverify.sandbox.remedies import Restriction
 from termverify.sandbox.workspace import Workspace
+from termverify.system import host
 from termverify.system.linux import kernel, landlock, seccomp
 from termverify.system.linux.libc import renounce_privileges
+from termverify.system.process import LoopbackHook
 
 # A pty that the program makes later has no name yet, so all of /dev/pts has to be open.
 # POSIX semaphores, and so Python's multiprocessing, are files in /dev/shm.
@@ -34,7 +36,7 @@ class Confinement:
         )
         listed = wanted.allowed if wanted.network == "allow-list" else ()
         self._ports = sorted({port for _, port in listed}) if abi >= landlock.PORTS_ABI else []
-        self._denies = wanted.network != "allow" and not listed
+        self._denies = wanted.network in ("deny", "allow-list") and not listed
         refuses_sockets = self._denies and not self._kernel.no_seccomp
         self._filter = seccomp.network_filter() if refuses_sockets else None
         self._ruleset: landlock.Ruleset | None = None
@@ -45,6 +47,13 @@ class Confinement:
             self.close()
             place = f" for {error.filename}" if error.filename else ""
             raise RunError(f"cannot prepare the sandbox{place}: {error.strerror}") from None
+        self.loopback: LoopbackHook | None = None
+        """A start hook of its own, to be entered before this one."""
+        if wanted.network == "local":
+            try:
+                self.loopback = host.open_loopback()
+            except OSError as error:
+                self._no_loopback = str(error.strerror)
 
     def _prepare_ruleset(self) -> None:
         if not (self._confines_writes or self._ports):
@@ -92,8 +101,9 @@ class Confinement:
             "writes": self._confines_writes,
             "signals": self._confines_signals,
             "sockets": self._filter,
+            "peers": self.loopback,
             "ports": self._ports,
-            "privileges": self._confines_writes or self._filter or self._ports,
+            "privileges": self._confines_writes or self._filter or self._ports or self.loopback,
         }
         return {name for name, is_on in enforced.items() if is_on}
 
@@ -136,7 +146,7 @@ class Confinement:
     def network(self) -> ReceiptDraft:
         wanted = self._constraints
         peers = ",".join(wanted.peers())
-        effective = f"allow {peers}" if peers else "deny" if self._denies else "allow"
+        effective = f"allow {peers}" if peers else "deny" if self._denies else wanted.network
         variables = {"TERMVERIFY_NETWORK": effective}
         if self._filter:
             mechanism = (
@@ -145,7 +155,11 @@ class Confinement:
                 "localhost; the host's Unix sockets stay reachable"
             )
             return ReceiptDraft("os", effective, mechanism, variables)
-        if self._denies:
+        if self.loopback:
+            return ReceiptDraft("os", effective, self.loopback.mechanism, variables)
+        if wanted.network == "local":
+            mechanism = self._no_loopback
+        elif self._denies:
             mechanism = self._kernel.no_seccomp
         elif self._ports:
             mechanism = (

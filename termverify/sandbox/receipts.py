@@ -34,8 +34,11 @@ class ReceiptDraft(NamedTuple):
     """Variables that the scenario cannot change without contradicting its own constraint."""
 
 
-def seed_draft(seed: int) -> ReceiptDraft:
+def seed_draft(seed: int, seeding: str) -> ReceiptDraft:
+    """`seeding` says how the kernel's randomness comes from the seed, if it does."""
     variables = {"TERMVERIFY_SEED": str(seed), "PYTHONHASHSEED": str(seed % 2**32)}
+    if seeding:
+        return ReceiptDraft("os", str(seed), seeding, variables)
     mechanism = "TERMVERIFY_SEED, and its low 32 bits as PYTHONHASHSEED"
     return ReceiptDraft("delivered", str(seed), mechanism, variables)
 

@@ -79,7 +79,7 @@ def shortfall(receipt: Receipt, required_tier: Tier) -> str:
     if name == "filesystem" and receipt.effective.startswith("host"):
         remedy = "use `filesystem: sandbox`"
     elif name == "network" and receipt.effective.startswith("allow"):
-        remedy = "use `network: deny`, the one setting that the kernel can enforce in full"
+        remedy = "use `network: deny` or `local`, which the kernel can enforce in full"
     elif required_tier == "constructive":
         remedy = "use `adapter: direct`, whose application gets it through a port"
     elif name == "terminal":
@@ -88,6 +88,8 @@ def shortfall(receipt: Receipt, required_tier: Tier) -> str:
         remedy = "run the application as a process, with `adapter: terminal` or `jsonl`"
     elif name in ("filesystem", "network"):
         remedy = "run on a Linux host that can enforce it (`termverify doctor` tells)"
+    elif name in ("clock", "seed") and receipt.tier == "delivered":
+        remedy = "use `clock: virtual`"
     else:
         remedy = f"no kernel enforces the {name}, so use `adapter: direct` with `constructive`"
     return (
@@ -129,8 +131,7 @@ def restriction_hints(
         ),
         (
             "ports",
-            shows(_FAILED_CONNECTION, unless=rf"\b({'|'.join(ports)})\b")
-            or shows(_DENIED_SOCKET),
+            shows(_FAILED_CONNECTION, unless=rf"\b({'|'.join(ports)})\b") or shows(_DENIED_SOCKET),
             f"TCP connections are refused except to port {', '.join(ports)}; "
             "add the peer to `constraints: {network: {allow: [...]}}`, or use `network: allow`",
         ),

@@ -29,13 +29,22 @@ class Sandbox:
             environment.scenario_variables(launch),
             environment.unset_variables(launch),
         )
-        self.virtual_clock = None
         self.processes = host.new_process_tree()
-        self._clock = Clock(launch, workspace)
-        self._confinement = Confinement(launch, workspace)
-        self.processes.hooks.append(self._confinement)
+        try:
+            self._confinement = Confinement(launch, workspace)
+            self.loopback = self._confinement.loopback
+            self.processes.hooks.extend(filter(None, (self.loopback, self._confinement)))
+            self._clock = Clock(launch, workspace)
+            self.virtual_clock = self._clock.virtual
+            if self.virtual_clock:
+                # It is entered last, so that it traces nothing but the program.
+                self.processes.hooks.append(self.virtual_clock)
+                self.processes.helpers.add(self.virtual_clock.pid)
+        except BaseException:
+            self.close()
+            raise
         drafts = (
-            receipts.seed_draft(launch.constraints.seed),
+            receipts.seed_draft(launch.constraints.seed, self._clock.seeding),
             self._clock.draft(),
             receipts.locale_draft(launch.constraints.locale),
             receipts.timezone_draft(launch.constraints.timezone),
@@ -98,7 +107,7 @@ class Sandbox:
         for index, text in enumerate(self._launch.setup):
             log = os.path.join(logs, f"{index + 1}.log")
             process = self.start(Command(shell=text, cwd="."), ToFile(log))
-            if failure := finish_line(self.processes, process, log, timeout):
+            if failure := finish_line(self.processes, process, log, timeout, self.virtual_clock):
                 printed = tail(log)
                 parts = (f"the setup line `{text.strip()}` {failure}", printed, self.setup_output())
                 raise SetupError("\n".join(filter(None, (*parts, *self.hints(printed)))), index)

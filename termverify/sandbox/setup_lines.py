@@ -5,7 +5,7 @@ import re
 import time
 
 from termverify.errors import RunError
-from termverify.system.process import Process, ProcessTree
+from termverify.system.process import ClockHook, Process, ProcessTree
 
 MOST_OUTPUT_BYTES = 256 * 2**20
 _TAIL_BYTES = 4096
@@ -37,16 +37,22 @@ class FinishedLine:
         return printed and f"`{self._text}` printed:\n{printed}"
 
 
-def finish_line(tree: ProcessTree, shell: Process, log: str, timeout: float) -> str | None:
+def finish_line(
+    tree: ProcessTree, shell: Process, log: str, timeout: float, clock: ClockHook | None = None
+) -> str | None:
     """Wait for a line's shell, and say what went wrong, if anything did."""
     deadline = time.monotonic() + timeout
+    virtual_deadline = clock.now() + timeout if clock else 0
     try:
         while (ended := shell.exit()) is None:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or (clock and clock.now() >= virtual_deadline):
                 return f"did not end within {timeout:g} s"
             if _size(log) > MOST_OUTPUT_BYTES:
                 return f"printed more than the limit of {MOST_OUTPUT_BYTES:,} bytes"
-            tree.wait(_LOOK_EVERY)
+            if clock:
+                clock.run_until(virtual_deadline, real_deadline=time.monotonic() + _LOOK_EVERY)
+            else:
+                tree.wait(_LOOK_EVERY)
     finally:
         shell.end()
         shell.release()

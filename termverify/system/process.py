@@ -158,6 +158,27 @@ class StartHook(Protocol):
         """Called once the run's processes have ended, and before its helpers are killed."""
 
 
+class LoopbackHook(StartHook, Protocol):
+    """Keeps a run's sockets to loopback."""
+
+    mechanism: str
+
+    def busy(self) -> bool:
+        """Whether a thread of the run waits for the hook, and so only seems to be asleep."""
+
+
+class ClockHook(StartHook, Protocol):
+    """Virtual time, in seconds since the start. `system.linux.virtual.clock` shows all of it."""
+
+    pid: int
+    """The helper that traces the run."""
+
+    def now(self) -> float: ...
+
+    def run_until(self, instant: float, *, real_deadline: float) -> object:
+        """Fire timers until `instant`, until a program exits, or until the real deadline."""
+
+
 class ProcessTree(Protocol):
     """All that is started for one run, with its descendants."""
 

@@ -59,7 +59,8 @@ def test_a_standing_clock_is_named_with_the_step_that_moves_it(box):
         ("filesystem", "sandbox", "termverify doctor"),
         ("network", "allow db:5432", "network: deny"),
         ("terminal", "80x24", "adapter: terminal"),
-        ("seed", "0", "no kernel enforces"),
+        ("seed", "0", "clock: virtual"),
+        ("locale", "C", "no kernel enforces"),
     ],
 )
 def test_a_shortfall_has_both_tiers_the_reason_and_a_remedy(name, effective, remedy):

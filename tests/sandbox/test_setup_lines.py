@@ -80,3 +80,13 @@ def test_lines_run_in_the_root_and_may_make_the_starting_folder(box):
     made = box(setup=("mkdir repo; touch repo/inside",), cwd="repo")
     made.sandbox.run_setup()
     assert made.shell("ls") == "inside"
+
+
+@linux_only
+def test_virtual_time_passes_in_a_line_and_bounds_it(box):
+    made = box(setup=("sleep 50; date +%s > at", "sleep 70"), clock_ms=0, virtual=True)
+    assert made.receipts["clock"].tier == made.receipts["seed"].tier == "os"
+    assert "`sleep 70` did not end within 60 s" in failure(made)
+    assert made.workspace.read("at").content.text == "50\n"
+    made.sandbox.close()
+    assert made.sandbox.processes.pids() == []
