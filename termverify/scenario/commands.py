@@ -12,6 +12,7 @@ from termverify.scenario.variables import bind, is_late, joined, late, split
 
 _SHELL_OPERATOR = r"(?:^|\s)(\|\|?|&&|[0-9]?>>?|<|2>&1)(?:\s|$)"
 _QUOTED = r"""'[^']*'|"(?:\\[\s\S]|[^"\\])*"|\\[\s\S]"""
+_WORD = re.compile("[^ \t\r\n]+")
 _PATH_BACKSLASH = r"(?<!\S)\\\\(?=\w)|\\(?=[\w.]|\Z)"
 
 
@@ -61,6 +62,8 @@ def beside(path: str, node: Node, folder: str) -> str:
 
 def shell_words(text: str) -> list[str]:
     """Split as a shell would. Raises ValueError for an open quote."""
+    if not re.search("['\"\\\\]", text):
+        return split(text, _WORD.findall)  # shlex would take longer than the rest of a step.
     return split(text, lambda whole: shlex.split(_with_paths_kept(whole)))
 
 
@@ -70,9 +73,7 @@ def _words(node: Node) -> list[tuple[str, bool]]:
         words = [(values.word(item), item.style == "plain") for item in node.value]
     else:
         values.within(node, limits.COMMAND_CHARACTERS)
-        unquoted = split(
-            values.word(node), lambda text: re.findall("[^ \t\r\n]+", re.sub(_QUOTED, "_", text))
-        )
+        unquoted = split(values.word(node), lambda text: _WORD.findall(re.sub(_QUOTED, "_", text)))
         if operator := re.search(_SHELL_OPERATOR, " ".join(unquoted)):
             message = f"no shell reads a command, so {operator[1]} would be an argument"
             raise node.refusal(message, f"use `shell:`, or put {operator[1]} in quotes")

@@ -51,7 +51,10 @@ class Document(NamedTuple):
 
 def read_documents(path: str, problems: list[Problem]) -> list[Document]:
     """Return a file's documents, less the empty ones. Raises if the rest cannot be made out."""
-    text = read_text(path, limits.FILE_BYTES)
+    return parse_documents(path, read_text(path, limits.FILE_BYTES), problems)
+
+
+def parse_documents(path: str, text: str, problems: list[Problem]) -> list[Document]:
     file = File(path, text.split("\n"))
     try:
         return list(_Composer(file, PARSER(text), problems).documents())

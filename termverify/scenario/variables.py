@@ -16,6 +16,7 @@ from termverify.scenario.nodes import Node
 REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)(\}\})?")
 RESERVED = ("here", "root", "env")
 """`home`, `ports` and `prepared` are built in too, but give way to a scenario's own names."""
+_SEQUENCES = (tuple, list)
 _Value = TypeVar("_Value")
 
 
@@ -115,11 +116,9 @@ def late(name: str) -> Variable:
 
 def is_late(value: object) -> bool:
     """Whether text, or any text in a structure, names a late variable."""
-    if isinstance(value, dict):
-        return any(map(is_late, value.items()))
-    if isinstance(value, tuple | list):
+    if isinstance(value, _SEQUENCES):
         return any(map(is_late, value))
-    return isinstance(value, LateText)
+    return type(value) is LateText or (type(value) is dict and is_late([*value.items()]))
 
 
 def with_late(text: str, names: Collection[str]) -> str:
