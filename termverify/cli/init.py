@@ -1,5 +1,13 @@
+"""`termverify init`."""
+
 import argparse
 import os
+from collections.abc import Iterator
+
+from termverify.errors import UsageError
+from termverify.resources import SCHEMA_FILE, resource_folder, schema_line, schema_text
+from termverify.storage import write_atomically
+from termverify.system import host
 
 EXAMPLES = ("termverify init", "termverify init tests/terminal")
 
@@ -13,10 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from termverify.report.escape import one_line
     from termverify.runner.options import shell_word
-    from termverify.runner.starter import write_starter
 
     folder = os.path.normpath(arguments.folder)
-    for path, written in write_starter(folder):
+    for path, written in _write_starter(folder):
         print(f"wrote {one_line(path)}" if written else f"kept  {one_line(path)}, which exists")
     folder = os.path.join(".", folder) if folder.startswith("-") else folder
     recorded = shell_word(os.path.join(folder, "mine.yaml"))
@@ -24,3 +31,21 @@ def main(arguments: argparse.Namespace) -> int:
     print("  termverify run" + ("" if folder == "specs" else f" {one_line(shell_word(folder))}"))
     print(f"  termverify record -o {one_line(recorded)} -- YOUR-PROGRAM")
     return 0
+
+
+def _write_starter(folder: str) -> Iterator[tuple[str, bool]]:
+    """Yield each file's path, and whether it was written. One that exists is left alone."""
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise UsageError(f"{folder} is not a folder")
+    # The system's shell is the one program that every machine has.
+    name = "windows.yaml" if host.WINDOWS else "posix.yaml"
+    with open(
+        os.path.join(resource_folder("templates"), "starter", name), encoding="utf-8"
+    ) as file:
+        files = {"hello.yaml": schema_line() + file.read(), SCHEMA_FILE: schema_text("scenario")}
+    for leaf, text in files.items():
+        path = os.path.join(folder, leaf)
+        is_new = not os.path.lexists(path)
+        if is_new:
+            write_atomically(path, text)
+        yield path, is_new

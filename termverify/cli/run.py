@@ -73,7 +73,7 @@ def _run(arguments: argparse.Namespace) -> int:
         from termverify.scenario.loading import load
 
         selection, last_failed = shared.selection(arguments), LastFailed()
-        loaded = load(selection.files)
+        loaded = load(selection.files, virtual=bool(arguments.clock))
         scenarios, notes = _narrowed(selection.of(loaded), arguments, last_failed)
         given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
         options = Options(**given, keep_steps=arguments.verbose or show_steps(arguments.reports))

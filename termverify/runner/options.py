@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Literal, NamedTuple
 
-from termverify.launch import VIRTUAL_START_MS, Readiness
+from termverify.launch import Readiness
 from termverify.report.escape import one_line
 from termverify.scenario.model import Scenario
 from termverify.transcript.redaction import Redactor
@@ -36,16 +36,13 @@ class Options(NamedTuple):
     strict: bool = False
     settle: bool = False
     clock: Literal["virtual"] | None = None
+    """The loader applies it. It is here for `again`."""
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         launch = scenario.launch
         # A program that announces readiness does so on every platform.
         ready = launch.ready if launch.ready == "marker" else self.ready or launch.ready
         launch = launch._replace(timeout=self.timeout or launch.timeout, ready=ready)
-        # The subjects of the other adapters are told the time, so they have no use for it.
-        if self.clock and launch.adapter == "terminal" and launch.constraints.clock_ms is None:
-            constraints = launch.constraints._replace(virtual=True, clock_ms=VIRTUAL_START_MS)
-            launch = launch._replace(constraints=constraints)
         return scenario._replace(launch=launch)
 
     def again(self, scenario: Scenario, command: str = "run") -> str:

@@ -33,7 +33,7 @@ class ScenarioPlugin:
         config.addinivalue_line("markers", "termverify: a TermVerify scenario")
         self.folder = config.invocation_params.dir
         self._config = config
-        self._options = Options(
+        self.options = Options(
             update=config.getoption("termverify_update"), clock=config.getoption("termverify_clock")
         )
         self._preparations = Preparations()
@@ -107,7 +107,7 @@ class ScenarioPlugin:
         try:
             # A worker may start now, and another test may have left the working folder.
             with contextlib.chdir(self.folder):
-                return run_one(self._pool, scenario, self._options, self._preparations)
+                return run_one(self._pool, scenario, self.options, self._preparations)
         except BaseException:
             # After an interrupt or a timeout, the worker's answer would go to the next scenario.
             self._pool.close()
@@ -124,7 +124,7 @@ class ScenarioFile(pytest.File):
         path = self.path.relative_to(folder) if self.path.is_relative_to(folder) else self.path
         try:
             with contextlib.chdir(folder):
-                loaded = load([str(path)])
+                loaded = load([str(path)], virtual=bool(self._plugin.options.clock))
         except InvalidFileError as error:
             text = io.StringIO()
             print_error(error, text)

@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from termverify.errors import InvalidFileError, TermVerifyError
-from termverify.launch import Launch
 from termverify.report.console import print_error
 from termverify.report.escape import one_line
 from termverify.sandbox.programs import named_programs
 from termverify.scenario.discovery import DEFAULTS_NAMES, is_searched, scenario_files
 from termverify.scenario.loading import load
-from termverify.scenario.variables import bind, is_late, late
+from termverify.scenario.model import Scenario
+from termverify.scenario.variables import bind
+from termverify.transcript.inputs import Run, Start
 
 _PAUSE_SECONDS = 0.15
 _MOST_FILES_IN_A_FOLDER = 20_000
@@ -66,7 +67,9 @@ class Watcher:
         for file in files:
             # A file that is invalid for now keeps what it used before.
             with contextlib.suppress(InvalidFileError):
-                self._used[file] = {path for each in load([file]) for path in _used(each.launch)}
+                # Virtual time, as the loader refuses `advance` without a clock.
+                loaded = load([file], virtual=True)
+                self._used[file] = {path for each in loaded for path in _used(each)}
         self._state = {path: scenarios.get(path, now) for path, now in self._look().items()}
 
     def end_run(self) -> list[str]:
@@ -124,24 +127,33 @@ class Watcher:
         return not written and not _UNWATCHED.fullmatch(name)
 
 
-def _used(launch: Launch) -> Iterator[str]:
-    """Yield the program, what is copied, and the files and folders that the launch names."""
-    yield from launch.copy
-    here = {"here": launch.folder}
+def _used(scenario: Scenario) -> Iterator[str]:
+    """Yield the programs, what is copied, and the files and folders that commands name."""
+    folder = scenario.launch.folder
+    launch = bind(scenario.launch, {"here": folder})
+    inputs = [each for step in scenario.steps for each in step.inputs]
+    commands = [bind(it.command, {"here": folder}) for it in inputs if isinstance(it, Run | Start)]
+    commands += [service.command for service in launch.services]
+    commands += filter(None, [launch.program])
     search_path = dict(launch.env).get("PATH", os.environ.get("PATH", ""))
-    yield from named_programs(bind(launch, here), bind(search_path, here), launch.folder)
-    if launch.command and os.path.isabs(launch.command[0]):
-        yield launch.command[0]  # It may not have been built yet.
+    texts = [*launch.setup, *dict(launch.env).values()]
+    texts += [line for block in launch.prepare for line in block.lines]
+    for command in commands:
+        alone = launch._replace(command=command.words, shell=command.shell)
+        yield from named_programs(alone, search_path, folder)
+        yield from filter(os.path.isabs, command.words[:1])  # It may not have been built yet.
+        texts += [*command.words, command.shell or ""]
+    yield from launch.copy
     if launch.app:
-        module = os.path.join(launch.folder, re.split("[.:]", launch.app)[0])
+        module = os.path.join(folder, re.split("[.:]", launch.app)[0])
         yield from (module, f"{module}.py")
-    texts = [*launch.command, launch.shell or "", *launch.setup, *dict(launch.env).values()]
-    words = [word for text in texts for word in re.split(r"""[\s=:;|&<>()'"]+""", text)]
-    for word in {*launch.command, *words}:
-        path = os.path.normpath(os.path.join(launch.folder, bind(word, here)))
-        if is_late(path) or path.startswith(("/proc/", "/sys/")):
-            continue
-        if word.startswith(late("here").text) or os.path.isfile(path):
+    # The folder's own path may hold a blank or a colon.
+    word = re.compile(rf"""(?:{re.escape(folder)}|[^\s=:;|&<>()'"])+""")
+    for named in {*texts, *(each for text in texts for each in word.findall(text))}:
+        path = os.path.normpath(os.path.join(folder, named))
+        if not path.startswith(("/proc/", "/sys/")) and (
+            named.startswith(folder) or os.path.isfile(path)
+        ):
             yield path
 
 

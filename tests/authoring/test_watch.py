@@ -57,6 +57,21 @@ def test_what_counts_as_a_change(project, name):
     assert watcher.wait() == [name]
 
 
+@pytest.mark.parametrize("name", ["tool", "mock.py", "main.c"])
+def test_the_files_of_commands_services_and_prepare_are_watched(project, name):
+    scenario = """
+        prepare: cc ${{ here }}/../main.c
+        services: {api: "python3 ${{ here }}/../mock.py"}
+        steps: [run: ../tool]
+        """
+    write(project / "specs/a.yaml", scenario)
+    write(project / name, "")
+    watcher = Watcher(["specs"], [])
+    watcher.begin_run()
+    write(project / name, "changed")
+    assert watcher.wait() == [name]
+
+
 def test_a_file_that_every_run_writes_is_overlooked(project):
     watcher = Watcher(["specs"], [])
     for run in range(3):
