@@ -1,0 +1,386 @@
+"""`network: local`: a run's programs reach each other over loopback, and nothing else.
+
+There are two mechanisms, and each is a `StartHook`.
+
+A network namespace is the better one. The run gets a loopback of its own, so fixed ports never
+clash and the host's services are out of reach. A short-lived child makes the namespace, we keep it
+alive by a descriptor, and every program joins it. An unprivileged user needs a user namespace
+around it, which default Docker and Ubuntu 24.04 refuse.
+
+There, a seccomp listener shares the host's loopback instead. The kernel suspends each call that
+makes an Internet socket or names an address, and asks a thread of ours. That thread makes the
+socket itself, tied to the loopback device, so that a server on the wildcard address lets nobody in
+from outside. It refuses any address that is not a loopback one, so that a program gets the error
+which it would get in the namespace.
+"""
+
+import contextlib
+import errno
+import fcntl
+import ipaddress
+import os
+import select
+import socket
+import struct
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from termverify.system.linux import seccomp
+from termverify.system.linux.libc import call, renounce_privileges
+from termverify.system.linux.seccomp import ALLOW, FAIL_WITH, LOAD, RETURN, do, when
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+_INTERNET = (socket.AF_INET, socket.AF_INET6)
+_UNIX_SOCKETS = "the host's Unix socket files stay reachable"
+
+
+def open_loopback() -> "NetworkNamespace | SocketListener":
+    """Return the better mechanism that works here. Raises OSError with the reasons if none does."""
+    try:
+        return NetworkNamespace()
+    except OSError as error:
+        no_namespace = f"no network namespace could be made ({error.strerror})"
+    if failure := _why_no_listener():
+        reason = f"{no_namespace}, nor a seccomp listener ({failure}), which takes Linux 5.14"
+        raise OSError(errno.ENOSYS, reason)
+    return SocketListener(no_namespace)
+
+
+def _in_a_child(work: Callable[[], Sequence[int]]) -> list[int]:
+    """Do what cannot be undone in a child. Returns the descriptors that `work` returned there."""
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        child = os.fork()
+        if child == 0:
+            try:
+                socket.send_fds(theirs, [bytes([0])], work())
+            except OSError as error:
+                theirs.send(bytes([error.errno or errno.EIO]))
+            finally:
+                os._exit(0)
+        theirs.close()
+        answer, descriptors, _, _ = socket.recv_fds(ours, 1, 2)
+    with contextlib.suppress(ChildProcessError):
+        os.waitpid(child, 0)
+    # Some hosts kill a process for a call that they forbid.
+    if number := answer[0] if answer else errno.EPERM:
+        raise OSError(number, os.strerror(number))
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    return descriptors
+
+
+# A network namespace
+
+_CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+
+
+class NetworkNamespace:
+    def __init__(self) -> None:
+        self._filter = seccomp.network_filter(also=_INTERNET)
+        self.descriptors = tuple(_in_a_child(self._make))
+        # Only a process without threads can join a user namespace.
+        self.needs_fork = len(self.descriptors) > 1
+        inside = ", inside a user namespace that maps only our own ids" * self.needs_fork
+        self.mechanism = (
+            f"a network namespace of the run's own{inside}: it has only a loopback device, and "
+            f"the host's loopback services are out of reach; {_UNIX_SOCKETS}"
+        )
+
+    def _make(self) -> list[int]:
+        kinds = ["net"]
+        try:
+            call("unshare", _CLONE_NEWNET)
+        except PermissionError:
+            _unshare_as_a_user()
+            kinds.insert(0, "user")
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as control:
+            fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        _acknowledge_at_once()
+        self._refuse_other_families()
+        return [os.open(f"/proc/self/ns/{kind}", os.O_RDONLY) for kind in kinds]
+
+    def _refuse_other_families(self) -> None:
+        """Some, such as VSOCK, lead out of any namespace."""
+        renounce_privileges()
+        self._filter.enforce()
+
+    def enter(self) -> None:
+        if not self.descriptors:
+            raise OSError(errno.EBADF, "the run's network is closed")
+        for descriptor in self.descriptors:
+            call("setns", descriptor, 0)
+        self._refuse_other_families()
+
+    def started(self, pid: int) -> None:
+        pass
+
+    def busy(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        descriptors, self.descriptors = self.descriptors, ()
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _unshare_as_a_user() -> None:
+    user, group = os.geteuid(), os.getegid()
+    call("unshare", _CLONE_NEWUSER | _CLONE_NEWNET)
+    maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, text in maps.items():
+        with open(f"/proc/self/{name}", "wb", buffering=0) as file:
+            file.write(text.encode())
+
+
+def _acknowledge_at_once() -> None:
+    """Replace the routes to 127.0.0.1 and ::1 with ones that have `ip route`'s `quickack 1`.
+
+    Otherwise a small write can wait 40 ms in the kernel for a delayed acknowledgement, while every
+    program seems idle.
+    """
+    delete_route, new_route, request, create = 25, 24, 0x1, 0x400
+    table_local, by_kernel, scope_host, type_local = 255, 2, 254, 2
+    destination, device, metrics, quickack = 1, 4, 8, 15
+
+    def attribute(kind: int, value: bytes) -> bytes:
+        return struct.pack("HH", 4 + len(value), kind) + value
+
+    one = struct.pack("I", 1)  # Also the loopback device's index in every namespace.
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as kernel:
+        for family, text in zip(_INTERNET, ("127.0.0.1", "::1"), strict=True):
+            address = socket.inet_pton(family, text)
+            fields = (
+                family,
+                8 * len(address),
+                0,
+                0,
+                table_local,
+                by_kernel,
+                scope_host,
+                type_local,
+            )
+            route = struct.pack("8B4x", *fields) + attribute(destination, address)
+            route += attribute(device, one)
+            quick = route + attribute(metrics, attribute(quickack, one))
+            for kind, flags, body in ((delete_route, 0, route), (new_route, create, quick)):
+                kernel.send(struct.pack("IHH8x", 16 + len(body), kind, request | flags) + body)
+
+
+# A seccomp listener
+
+
+class _Calls(NamedTuple):
+    audit_arch: int
+    seccomp: int
+    socket: int
+    bind: int
+    connect: int
+    sendto: int
+    sendmsg: int
+    sendmmsg: int
+    setsockopt: int
+
+
+CALLS = {
+    "x86_64": _Calls(0xC000003E, 317, 41, 49, 42, 44, 46, 307, 54),
+    "aarch64": _Calls(0xC00000B7, 277, 198, 200, 203, 206, 211, 269, 208),
+}
+_SET_FILTER, _NEW_LISTENER, _NOTIFY = 1, 8, 0x7FC00000
+_RECEIVE, _RESPOND, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
+_CONTINUE, _AS_THE_RESULT = 1, 2
+_NOTIFICATION = struct.Struct("=QI4xi4x8x6Q")  # Its id, the thread, the call and its arguments.
+_SO_BINDTOIFINDEX = 62
+_MMSGHDR_BYTES, _MOST_MESSAGES, _LONGEST_ADDRESS = 64, 1024, 128
+
+
+class SocketListener:
+    needs_fork = False
+    descriptors = ()
+
+    def __init__(self, why: str = "") -> None:
+        """`why` tells the receipt's reader why the run has no namespace."""
+        if os.uname().machine not in CALLS or sys.maxsize < 2**32:
+            raise OSError(errno.ENOSYS, "no listener is written for this processor")
+        self.mechanism = (
+            f"a seccomp listener{f', as {why}' if why else ''}: it ties TCP and UDP sockets to the "
+            "loopback device and refuses other addresses; the run shares the host's loopback, so "
+            "the host's loopback services are within reach, its processes can reach the run's, and "
+            "fixed ports can clash; 32-bit programs get no network sockets; it does not stop a "
+            f"program that sets out to evade it; {_UNIX_SOCKETS}"
+        )
+        self._calls = CALLS[os.uname().machine]
+        self._filters = seccomp.network_filter(also=_INTERNET), _notifying_filter(self._calls)
+        self._listeners: list[int] = []
+        self._answering = threading.Lock()
+        self._closing = os.eventfd(0)
+        self._events = select.epoll()
+        self._events.register(self._closing, select.EPOLLIN)
+        # It is started here, as one started after `enter` would have to answer its own calls.
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def enter(self) -> None:
+        if self._events.closed:
+            raise OSError(errno.EBADF, "the run's network is closed")
+        families, notifying = self._filters
+        renounce_privileges()
+        families.enforce()
+        listener = call(
+            "syscall", self._calls.seccomp, _SET_FILTER, _NEW_LISTENER, notifying.program
+        )
+        self._listeners.append(listener)
+        self._events.register(listener, select.EPOLLIN)
+
+    def started(self, pid: int) -> None:
+        pass
+
+    def busy(self) -> bool:
+        """Whether a thread of the run waits for our answer. In /proc it looks asleep.
+
+        Ask between two scans: a thread that was answered before then shows in the second.
+        """
+        with self._answering:
+            return any(events & select.EPOLLIN for _, events in self._events.poll(0))
+
+    def close(self) -> None:
+        if self._events.closed:
+            return
+        os.eventfd_write(self._closing, 1)
+        self._thread.join()
+        self._events.close()
+        for descriptor in (self._closing, *self._listeners):
+            os.close(descriptor)
+
+    def _serve(self) -> None:
+        while True:
+            for descriptor, events in self._events.poll():
+                if descriptor == self._closing:
+                    return
+                if not events & select.EPOLLIN:
+                    self._events.unregister(descriptor)  # All its processes have ended.
+                    continue
+                # A signal can withdraw a call at any moment. A restarted call comes again.
+                with self._answering, contextlib.suppress(FileNotFoundError, InterruptedError):
+                    self._answer(descriptor)
+
+    def _answer(self, listener: int) -> None:
+        received = fcntl.ioctl(listener, _RECEIVE, bytes(_NOTIFICATION.size))
+        key, thread, number, *arguments = _NOTIFICATION.unpack(received)
+        if number == self._calls.socket:
+            family, kind, protocol = (word & 0x7FFFFFFF for word in arguments[:3])
+            try:
+                _hand_over_socket(listener, key, family, kind, protocol)
+                return
+            except OSError as error:
+                refusal = error.errno or errno.EIO
+        else:
+            refusal = self._refusal(thread, number, arguments)
+        response = struct.pack("=QqiI", key, 0, -refusal, 0 if refusal else _CONTINUE)
+        fcntl.ioctl(listener, _RESPOND, response)
+
+    def _refusal(self, thread: int, number: int, arguments: list[int]) -> int:
+        try:
+            with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
+                if all(map(_is_local, self._addresses(memory.fileno(), number, arguments))):
+                    return 0
+        except (OSError, OverflowError, struct.error):
+            # Either the kernel will refuse the pointer too, or the program hides its memory, as
+            # ssh-agent does. Its Unix sockets must go on working, and its others are tied.
+            return 0
+        return errno.EADDRNOTAVAIL if number == self._calls.bind else errno.ENETUNREACH
+
+    def _addresses(self, memory: int, number: int, arguments: list[int]) -> Iterator[bytes]:
+        calls = self._calls
+        if number in (calls.sendmsg, calls.sendmmsg):
+            count = 1 if number == calls.sendmsg else min(arguments[2] % 2**32, _MOST_MESSAGES)
+            headers = (
+                os.pread(memory, 12, arguments[1] + n * _MMSGHDR_BYTES) for n in range(count)
+            )
+            places = [struct.unpack("=QI", header) for header in headers]
+        else:
+            places = [tuple(arguments[4:6] if number == calls.sendto else arguments[1:3])]
+        for pointer, size in places:
+            if pointer:
+                yield os.pread(memory, min(size % 2**32, _LONGEST_ADDRESS), pointer)
+
+
+@cache
+def _notifying_filter(calls: _Calls) -> seccomp.Filter:
+    allow, notify = do(RETURN, ALLOW), do(RETURN, _NOTIFY)
+
+    def if_argument(index: int, values: Sequence[int], then: seccomp.Code) -> seccomp.Code:
+        tests = [step for value in values for step in when(value, then)]
+        return do(LOAD, seccomp.FIRST_ARGUMENT + 8 * index) + tests
+
+    native = do(LOAD, seccomp.NUMBER) + when(
+        calls.socket, if_argument(0, _INTERNET, notify) + allow
+    )
+    for number in (calls.bind, calls.connect, calls.sendmsg, calls.sendmmsg):
+        native += when(number, notify)
+    # Every `send` is a `sendto` whose address has no length.
+    native += when(calls.sendto, if_argument(5, [0], allow) + notify)
+    # Root could untie a socket from the loopback device.
+    ties = if_argument(
+        2, (socket.SO_BINDTODEVICE, _SO_BINDTOIFINDEX), do(RETURN, FAIL_WITH | errno.EPERM)
+    )
+    native += when(calls.setsockopt, if_argument(1, [socket.SOL_SOCKET], ties + allow) + allow)
+    # The calls of 32-bit programs have other numbers and layouts. They get the rules of `deny`.
+    is_x32 = do(LOAD, seccomp.NUMBER) + when(
+        calls.socket | 0x40000000, do(RETURN, FAIL_WITH | seccomp.REFUSAL)
+    )
+    code = do(LOAD, seccomp.ARCH) + when(calls.audit_arch, is_x32 + native + allow)
+    return seccomp.Filter(seccomp.pack(code) + seccomp.assemble(os.uname().machine))
+
+
+def _hand_over_socket(listener: int, key: int, family: int, kind: int, protocol: int) -> None:
+    plain_kind = kind & ~(socket.SOCK_NONBLOCK | socket.SOCK_CLOEXEC)
+    usual = {socket.SOCK_STREAM: socket.IPPROTO_TCP, socket.SOCK_DGRAM: socket.IPPROTO_UDP}
+    if plain_kind not in usual or protocol not in (0, usual[socket.SocketKind(plain_kind)]):
+        raise OSError(errno.EPROTONOSUPPORT, "only TCP and UDP are known to keep to their device")
+    with socket.socket(family, kind, protocol) as made:
+        made.setblocking(not kind & socket.SOCK_NONBLOCK)
+        made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+        if plain_kind == socket.SOCK_STREAM:
+            # For the reason that `_acknowledge_at_once` gives.
+            made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        flags = os.O_CLOEXEC if kind & socket.SOCK_CLOEXEC else 0
+        request = struct.pack("=QIIII", key, _AS_THE_RESULT, made.fileno(), 0, flags)
+        fcntl.ioctl(listener, _ADD_DESCRIPTOR, request)
+
+
+def _is_local(sockaddr: bytes) -> bool:
+    """The wildcard address counts: a connection to it goes to loopback."""
+    family = int.from_bytes(sockaddr[:2], sys.byteorder)
+    address: ipaddress.IPv4Address | ipaddress.IPv6Address
+    # For IPv4, the kernel reads an address without a family like one with it.
+    if family in (socket.AF_INET, socket.AF_UNSPEC) and len(sockaddr) >= 16:
+        address = ipaddress.IPv4Address(sockaddr[4:8])
+    elif family == socket.AF_INET6 and len(sockaddr) >= 24:
+        address = ipaddress.IPv6Address(sockaddr[8:24])
+        address = address.ipv4_mapped or address
+    else:
+        return True
+    return address.is_loopback or address.is_unspecified
+
+
+@cache
+def _why_no_listener() -> str:
+    def try_it() -> list[int]:
+        SocketListener().enter()
+        with socket.socket() as made:
+            if made.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16) != b"lo\0":
+                raise OSError(errno.ENOSYS, "the kernel accepts the filter and ignores it")
+        return []
+
+    try:
+        _in_a_child(try_it)
+    except OSError as error:
+        return str(error.strerror)
+    return ""
