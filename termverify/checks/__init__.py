@@ -1,1 +1,1 @@
-"""A check and an observation give a result. No I/O."""
+"""A check and an observation give a result. No I/O. `registry` says how to add a check."""

@@ -6,11 +6,55 @@ from typing import Any, NamedTuple, Protocol
 from termverify.transcript.observation import Observation
 
 
+class Rect(NamedTuple):
+    """Cells of the screen, counted from 0."""
+
+    row: int
+    column: int
+    rows: int
+    columns: int
+
+    @property
+    def end_row(self) -> int:
+        return self.row + self.rows
+
+    @property
+    def end_column(self) -> int:
+        return self.column + self.columns
+
+    def grown(self, rows: int, columns: int) -> "Rect":
+        return Rect(
+            self.row - rows, self.column - columns, self.rows + 2 * rows, self.columns + 2 * columns
+        )
+
+    def overlaps(self, other: "Rect") -> bool:
+        return (
+            self.row < other.end_row
+            and other.row < self.end_row
+            and self.column < other.end_column
+            and other.column < self.end_column
+        )
+
+    def encloses(self, other: "Rect") -> bool:
+        return (
+            self.row <= other.row
+            and other.end_row <= self.end_row
+            and self.column <= other.column
+            and other.end_column <= self.end_column
+        )
+
+
 class Explanation(NamedTuple):
+    """Why a check does not hold."""
+
     message: str
     expected: str = ""
     actual: str = ""
     detail: str = ""
+    region: Rect | None = None
+    """The part of the screen that the check looked at, for reports to outline."""
+    found: str = ""
+    """Text that is there and should not be, for reports to mark."""
 
 
 class Needs(NamedTuple):
@@ -23,6 +67,10 @@ class Needs(NamedTuple):
     output: bool = False
     styles: bool = False
     files: tuple[str, ...] = ()
+    streams: bool = False
+    """The stdout and stderr of the last `run`."""
+    logs: tuple[str, ...] = ()
+    clipboard: bool = False
 
     def including(self, checks: "Iterable[Check]") -> "Needs":
         needs = self

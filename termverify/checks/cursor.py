@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from termverify.checks.check import Explanation, Needs
+from termverify.checks.registry import Found, Reader, Written, expect_key, register
 from termverify.transcript.observation import Observation
 
 
+@register("cursor")
 class CursorCheck(NamedTuple):
     row: int | None = None
     """From 1, or from -1 at the bottom."""
@@ -39,3 +41,8 @@ class CursorCheck(NamedTuple):
 
 def _as_seen(seen: Observation) -> CursorCheck:
     return CursorCheck(seen.cursor.row + 1, seen.cursor.column + 1, seen.cursor.visible)
+
+
+@expect_key("cursor")
+def _read(node: Written, reader: Reader) -> Found:
+    yield CursorCheck(**node.data()), node

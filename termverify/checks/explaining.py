@@ -47,6 +47,18 @@ def tail(text: str) -> str:
     return "\n".join(_shortened(line) for line in lines) or "(nothing)"
 
 
+def around(text: str, position: int) -> str:
+    """Return the lines before and after a place in a text that may be long."""
+    before = text[max(0, position - 20_000) : position].rsplit("\n", _LINES_SHOWN // 2)
+    after = text[position : position + 20_000].rstrip("\n").split("\n", _LINES_SHOWN // 2)
+    for lines, far in (before, 0), (after, -1):
+        if len(lines) > _LINES_SHOWN // 2:
+            lines[far] = "…"
+    own = before.pop()
+    own = (own if len(own) <= 500 else "…" + own[-500:]) + after.pop(0)
+    return "\n".join(map(_shortened, [*before, own, *after]))
+
+
 def diff(expected: str, actual: str, names: tuple[str, str] = ("expected", "actual")) -> str:
     from difflib import unified_diff
     from itertools import islice
@@ -65,3 +77,7 @@ def diff(expected: str, actual: str, names: tuple[str, str] = ("expected", "actu
 
 def _shortened(line: str) -> str:
     return line if len(line) <= 1000 else line[:1000] + "…"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

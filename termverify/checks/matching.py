@@ -1,5 +1,6 @@
 """How expected text is looked for in what a program showed."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -10,44 +11,44 @@ def normalized(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
-def screen_views(frame: Frame) -> list[str]:
-    """Return the screen's text with wrapped lines joined and, if that differs, row by row."""
-    rows = normalized("\n".join(frame.lines))
-    return [normalized("\n".join(frame.unwrapped())), rows] if frame.wraps else [rows]
+def find(needle: str, text: str, in_rows: bool, start: int = 0) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each occurrence that does not overlap the one before.
 
-
-def found_in_rows(needle: str, rows: str) -> bool:
-    """Search right-stripped rows; a blank that ends a line of `needle` matches a row's end."""
-    if needle in rows:
-        return True
-    *whole_lines, last = needle.split("\n")
-    needle = "".join(line.rstrip(" ") + "\n" for line in whole_lines) + last
-    rows += "\n"
-    return needle in rows or (last.endswith(" ") and needle.rstrip(" ") + "\n" in rows)
+    Rows have lost their trailing blanks, so there a blank that ends a line of `needle`, as in
+    "$ ", also matches the end of a row.
+    """
+    if in_rows and (needle.endswith((" ", "\n")) or " \n" in needle):
+        *lines, last = needle.split("\n")
+        pattern = "".join(re.escape(line.rstrip(" ")) + "\n" for line in lines)
+        if last.endswith(" "):
+            pattern += f"(?:{re.escape(last)}|{re.escape(last.rstrip(' '))}(?=\n))"
+        else:
+            pattern += re.escape(last)
+        yield from (match.span() for match in re.compile(pattern).finditer(text + "\n", start))
+        return
+    while (start := text.find(needle, start)) >= 0:
+        yield start, start + len(needle)
+        start += len(needle) or 1
 
 
 def without_blank_tail(text: str) -> str:
-    lines = text.split("\n")
-    while lines and not lines[-1].strip(" \t"):
-        lines.pop()
-    return "\n".join(lines)
+    end = text.find("\n", len(text.rstrip(" \t\n")))
+    return "" if not text.strip(" \t\n") else text if end < 0 else text[:end]
 
 
 def occurrences(frame: Frame, text: str) -> Iterator[list[tuple[int, int]]]:
     """Yield, for each place where `text` stands, the row and offset of each of its characters."""
     spellings = dict.fromkeys([normalized(text), unicodedata.normalize("NFD", text), text])
     blanks = dict(frame.wraps)
-    line = ""
-    places: list[tuple[int, int]] = []
+    rows: list[tuple[int, str]] = []
     for row, shown in enumerate(frame.lines):
-        shown += " " * blanks.get(row, len(text) - len(text.rstrip(" ")))
-        line += shown
-        places += [(row, offset) for offset in range(len(shown))]
+        rows.append((row, shown + " " * blanks.get(row, len(text) - len(text.rstrip(" ")))))
         if row in blanks and row + 1 < len(frame.lines):
             continue
-        for spelling in spellings:
-            start = line.find(spelling)
-            while start >= 0:
+        line = "".join(part for _, part in rows)
+        for spelling in filter(line.__contains__, spellings):
+            places = [(number, offset) for number, part in rows for offset in range(len(part))]
+            start = -1
+            while (start := line.find(spelling, start + 1)) >= 0:
                 yield places[start : start + len(spelling)]
-                start = line.find(spelling, start + 1)
-        line, places = "", []
+        rows = []

@@ -47,6 +47,16 @@ def fault_in(pattern: str) -> str | None:
     return None
 
 
+def is_negative(pattern: str) -> bool:
+    """Whether it can ask that some text is not there: by a negative lookaround, or the very end."""
+    return not {"(?!", "(?<!", r"\Z", r"\z"}.isdisjoint(re.findall(r"\\.|\(\?<?!", pattern))
+
+
+def names_return(pattern: str) -> bool:
+    escapes = re.findall(r"\\(?:x0[dD]|u000[dD]|015|N\{CARRIAGE RETURN}|.)", pattern)
+    return "\r" in pattern or any(escape == r"\r" or len(escape) > 2 for escape in escapes)
+
+
 def search(pattern: str, text: str) -> "regex.Match[str] | None":
     with _guarded(pattern):
         return _compiled(pattern).search(text, timeout=_seconds_allowed.get())

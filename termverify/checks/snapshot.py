@@ -6,6 +6,7 @@ from termverify.checks import explaining
 from termverify.checks.check import NO_SCREEN, Explanation, Needs
 from termverify.checks.matching import normalized, without_blank_tail
 from termverify.checks.patterns import mask_text
+from termverify.checks.registry import register
 from termverify.checks.styles import style_words
 from termverify.transcript.inputs import quote
 from termverify.transcript.observation import Frame, Observation
@@ -14,6 +15,7 @@ from termverify.transcript.redaction import Redactor
 _STYLES_HEADING = "--- styles ---"
 
 
+@register(None)
 class SnapshotCheck(NamedTuple):
     name: str
     styles: bool = False

@@ -1,54 +1,83 @@
 """The colours and attributes of text on the screen."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from termverify.checks import explaining
-from termverify.checks.check import NO_SCREEN, Explanation, Needs
+from termverify.checks import explaining, regions
+from termverify.checks.check import Explanation, Needs
 from termverify.checks.matching import occurrences
+from termverify.checks.regions import Locator
+from termverify.checks.registry import TERMINAL, Found, Reader, Written, expect_key, register
+from termverify.errors import mention, suggestion
 from termverify.screen.palette import COLOR_NAMES
 from termverify.transcript.inputs import quote
 from termverify.transcript.observation import Color, Frame, Observation, Style
 
 # These leave no trace on a blank, so programs are free to skip them there.
-_INVISIBLE_ON_BLANKS = ("fg", "bold", "dim", "italic")
+_INVISIBLE_ON_BLANKS = ("fg", "bold", "dim", "italic", "hidden", "blink")
+_Place = list[tuple[int, int]]
 
 
+@register("style", added=("times", "within"))
 class StyleCheck(NamedTuple):
     """Holds if the text, at one of the places where it stands, has this style throughout."""
 
     text: str
     style: dict[str, Color | bool]
+    times: int | None = None
+    """If given, at exactly so many places."""
+    within: Locator | None = None
 
     def needs(self) -> Needs:
-        return Needs(styles=True)
+        return Needs(settled=self.times is not None, styles=True)
 
     def holds(self, seen: Observation) -> bool:
-        if seen.frame is None or seen.frame.spans is None:
+        found = regions.view(seen.frame, self.within)
+        if found is None or found.frame.spans is None:
             return False
-        return any(
-            next(self._departures(seen.frame, place), None) is None
-            for place in occurrences(seen.frame, self.text)
-        )
+        styled = self._styled(found.frame)
+        return any(styled) if self.times is None else len(list(styled)) == self.times
 
     def explain(self, seen: Observation) -> Explanation:
-        if seen.frame is None:
-            return NO_SCREEN
-        if seen.frame.spans is None:
+        found = regions.view(seen.frame, self.within)
+        if found is None:
+            return regions.why_no_view(seen.frame, self.within)._replace(expected=self.describe())
+        if found.frame.spans is None:
             return Explanation("styles were not recorded")
-        for place in occurrences(seen.frame, self.text):
-            actual = " / ".join(
-                dict.fromkeys(map(style_words, self._departures(seen.frame, place)))
-            )
-            message = f"{quote(self.text)} at row {place[0][0] + 1} is {actual}"
-            return Explanation(message, self.describe())
-        near = explaining.closest(self.text, "\n".join(seen.frame.lines), "row")
-        return Explanation(f"{quote(self.text)} is not on the screen{near}", self.describe())
+        message = f"{quote(self.text)} {self._complaint(found.frame, seen)}"
+        return Explanation(message, self.describe(), region=found.area)
 
     def describe(self) -> str:
-        return f"{quote(self.text)} is " + ", ".join(map(_words, self.style.items()))
+        style = ", ".join(map(_words, self.style.items()))
+        often = "" if self.times is None else f" {explaining.times(self.times)}"
+        place = f" in {self.within.describe()}" if self.within else ""
+        return f"{quote(self.text)} is {style}{often}{place}"
 
-    def _departures(self, frame: Frame, place: list[tuple[int, int]]) -> Iterator[Style]:
+    def _complaint(self, frame: Frame, seen: Observation) -> str:
+        of_region = f" of {self.within.describe()}" if self.within else ""
+        if rows := [str(place[0][0] + 1) for place in self._styled(frame)]:
+            where = f"row {', '.join(dict.fromkeys(rows))}{of_region}"
+            return f"has that style {explaining.times(len(rows))}, at {where}"
+        for place in occurrences(frame, self.text):
+            actual = " / ".join(dict.fromkeys(map(style_words, self._departures(frame, place))))
+            return f"at row {place[0][0] + 1}{of_region} is {actual}"
+        near = explaining.closest(self.text, "\n".join(frame.lines), "row")
+        if self.within is None:
+            return f"is not on the screen{near}"
+        if seen.frame and (outside := next(occurrences(seen.frame, self.text), None)):
+            near = f"; it is on the screen but outside it, at row {outside[0][0] + 1}"
+        return f"is not in {self.within.describe()}{near}"
+
+    def _styled(self, frame: Frame) -> Iterator[_Place]:
+        """Yield the places with the style, none of which overlaps another."""
+        taken: set[tuple[int, int]] = set()
+        for place in occurrences(frame, self.text):
+            if taken.isdisjoint(place) and next(self._departures(frame, place), None) is None:
+                taken.update(place)
+                yield place
+
+    def _departures(self, frame: Frame, place: _Place) -> Iterator[Style]:
         assert frame.spans is not None
         for row, offset in place:
             spans = frame.spans[row]
@@ -73,5 +102,37 @@ def _words(attribute: tuple[str, Color | bool]) -> str:
     name, value = attribute
     if isinstance(value, bool):
         return name if value else f"not {name}"
+    if name == "link":
+        return "no link" if value is None else f"link {quote(str(value))}"
     known = next((word for word, index in COLOR_NAMES.items() if index == value), value)
     return f"{name} {'default' if known is None else known}"
+
+
+@expect_key("styles", TERMINAL, narrows=True)
+def _read(node: Written, reader: Reader) -> Found:
+    for item in node.items():
+        members: dict[str, Written] = dict(item.value)
+        text, count = members.pop("text"), members.pop("count", None)
+        if not members:
+            raise item.refusal("this names no style", "add fg, bg, bold or another attribute")
+        style = {name: _attribute(name, member, reader) for name, member in members.items()}
+        # Blanks can have a background to check.
+        sought = text.value or reader.sought_text(text)
+        yield StyleCheck(sought, style, count.value if count else None, reader.within), item
+
+
+def _attribute(name: str, node: Written, reader: Reader) -> Color | bool:
+    if name == "link":
+        return reader.text(node) or None
+    if name not in ("fg", "bg"):
+        return bool(node.value)
+    color = re.sub("^bright[-_ ]?", "bright_", reader.text(node).lower())
+    color = "bright_black" if color in ("gray", "grey") else color
+    if color in COLOR_NAMES or color == "default":
+        return COLOR_NAMES.get(color)
+    if re.fullmatch("#[0-9a-f]{6}", color):
+        return color
+    if re.fullmatch("[0-9]{1,3}", color) and int(color) < 256:
+        return int(color)
+    hint = suggestion(color, [*COLOR_NAMES, "default"], 'give a name, 0 to 255, or "#rrggbb"')
+    raise node.refusal(f"unknown colour {mention(node.value)}", hint)

@@ -1,133 +1,314 @@
-"""The targets that hold text: the screen, a row, the output, the title and a file."""
+"""The matchers, each of which works on every target that holds text."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, assert_never
 
 from termverify.checks import explaining, patterns
-from termverify.checks.check import NO_SCREEN, Explanation, Needs
-from termverify.checks.matching import found_in_rows, normalized, screen_views, without_blank_tail
+from termverify.checks.check import Explanation, Needs
+from termverify.checks.files import ExistsCheck as ExistsCheck
+from termverify.checks.json_values import dumped, explain_at, look_up, parsed, same_json
+from termverify.checks.matching import find, normalized, without_blank_tail
+from termverify.checks.regions import Locator
+from termverify.checks.registry import Found, Reader, Written, matcher, register
+from termverify.checks.targets import Content, Target, TargetKind
 from termverify.transcript.inputs import quote
-from termverify.transcript.observation import Excerpt, Observation
+from termverify.transcript.observation import Json, Observation
 
-Target = Literal["screen", "row", "output", "title", "file"]
 Matcher = Literal["contains", "absent", "matches", "equals"]
+_ONLY_ECHO = "is only in the echo of what was typed, or cannot be told from it"
 
 
+@register("text", added=("within",))
 class TextCheck(NamedTuple):
-    target: Target
+    target: TargetKind
     matcher: Matcher
     text: str
     row: int = 0
-    """From 1, or from -1 at the bottom."""
     path: str | None = None
+    within: Locator | None = None
+
+    @property
+    def source(self) -> Target:
+        return Target(self.target, self.row, self.path, self.within)
 
     def needs(self) -> Needs:
-        claims_nothing = self.matcher == "equals" and not self.text.strip()
-        return Needs(
-            settled=self.matcher == "absent" or claims_nothing,
-            output=self.target == "output",
-            files=() if self.path is None else (self.path,),
-        )
+        is_equals = self.matcher == "equals"
+        settled = self.matcher == "absent" or (is_equals and not self.text.strip())
+        needs = self.source.needs(settled, whole=is_equals)
+        if self.matcher == "matches" and patterns.is_negative(self.text):
+            return needs._replace(lasting=not needs.streams)
+        return needs
 
     def holds(self, seen: Observation) -> bool:
-        held = self._held_in(seen)
-        if isinstance(held, Explanation):
+        content = self._read(seen)
+        if content is None:
             return False
         wanted = normalized(self.text)
-        if self.matcher == "equals":
-            return not held.cut and self._whole(wanted) == without_blank_tail(held.text)
-        views = screen_views(seen.frame) if self.target == "screen" and seen.frame else [held.text]
-        if self.matcher == "matches":
-            return any(patterns.search(wanted, view) for view in views)
-        found = any(wanted in view for view in views) or (
-            self.target in ("screen", "row") and found_in_rows(wanted, views[0])
-        )
-        return found if self.matcher == "contains" else not (found or held.cut)
+        match self.matcher:
+            case "contains":
+                return content.shows(wanted)
+            case "absent":
+                return content.lacks(wanted)
+            case "matches":
+                return content.matches(wanted)
+            case "equals":
+                return self._whole(content) == self.actual(seen)
+        assert_never(self.matcher)
+
+    def actual(self, seen: Observation) -> str | None:
+        """Return the text that `equals` compares with. None if it is cut, or not there."""
+        content = self._read(seen)
+        if content is None or content.excerpt.cut:
+            return None
+        return without_blank_tail(content.excerpt.text)
 
     def explain(self, seen: Observation) -> Explanation:
-        held = self._held_in(seen)
-        if isinstance(held, Explanation):
-            return held
-        actual = "" if self.target == "screen" else explaining.tail(held.text)
-        if self.matcher == "equals" and not held.cut:
-            wanted, text = self._whole(normalized(self.text)), without_blank_tail(held.text)
-            if "\n" in wanted + text:
-                return Explanation(f"{self._name()} differs", detail=explaining.diff(wanted, text))
-            return Explanation(
-                f"{self._name()} differs", quote(wanted), quote(explaining.tail(text))
-            )
-        return Explanation(self._complaint(held), self.describe(), actual)
+        source, content = self.source, self._read(seen)
+        if content is None:
+            return source.why_unreadable(seen)._replace(expected=self.describe())
+        wanted = normalized(self.text)
+        if self.matcher == "absent" and content.shows(wanted):
+            why = _unwanted(source, content, wanted, f"is {source.place()}")
+        elif content.excerpt.cut:
+            why = _cut(source, content)
+        elif self.matcher == "equals":
+            return _difference(source, content, self._whole(content))
+        elif self.matcher == "matches":
+            outside = source.within and self._replace(within=None, target="screen").holds(seen)
+            message = f"matches nothing {source.place()}" + ", only outside it" * bool(outside)
+            why = _about(source, content, message)
+        else:
+            why = _missing(source, content, wanted, seen)
+        return why._replace(expected=self.describe())
 
     def describe(self) -> str:
         verb = "does not contain" if self.matcher == "absent" else self.matcher
-        return f"{self._name()} {verb} {quote(self.text)}"
+        return f"{self.source.name()} {verb} {quote(self.text)}"
 
-    def _complaint(self, held: Excerpt) -> str:
-        place = f"{'on' if self.target == 'screen' else 'in'} {self._name()}"
-        unit = {"screen": "row", "output": "line", "file": "line"}.get(self.target)
+    def _read(self, seen: Observation) -> Content | None:
+        is_pattern = self.matcher == "matches"
+        returns = patterns.names_return(self.text) if is_pattern else "\r" in self.text
+        return self.source.read(seen, returns)
+
+    def _whole(self, content: Content) -> str:
         wanted = normalized(self.text)
-        if self.matcher == "absent" and (wanted in held.text or not held.cut):
-            start = held.text.find(wanted.rstrip(" "))
-            number = held.text.count("\n", 0, start) + 1
-            return f"is {place}" + (f", at {unit} {number}" if unit and start >= 0 else "")
-        if held.cut:
-            return f"cannot be judged: {self._name()} was cut to its size limit"
-        if self.matcher == "matches":
-            return f"matches nothing {place}"
-        return f"not {place}" + explaining.closest(wanted, held.text, unit)
-
-    def _name(self) -> str:
-        if self.target == "row":
-            return f"row {self.row}"
-        return self.path or f"the {self.target}"
-
-    def _whole(self, wanted: str) -> str:
-        if self.target in ("screen", "row"):
+        if content.in_rows:
             wanted = "\n".join(line.rstrip(" ") for line in wanted.split("\n"))
         return without_blank_tail(wanted)
 
-    def _held_in(self, seen: Observation) -> Excerpt | Explanation:
-        held = self._raw(seen)
-        return held if isinstance(held, Explanation) else Excerpt(normalized(held.text), held.cut)
 
-    def _raw(self, seen: Observation) -> Excerpt | Explanation:
-        if self.target == "title":
-            return Excerpt(seen.title)
-        if self.target == "output":
-            return seen.output or Explanation("the output was not recorded")
-        if self.path is not None:
-            return _content(self.path, seen)
-        if seen.frame is None:
-            return NO_SCREEN
-        lines = seen.frame.lines
-        if self.target == "screen":
-            return Excerpt("\n".join(lines))
-        if abs(self.row) > len(lines):
-            return Explanation(f"there is no row {self.row}: the screen has {len(lines)} rows")
-        return Excerpt(lines[self.row - 1 if self.row > 0 else self.row])
-
-
-class ExistsCheck(NamedTuple):
-    path: str
-    exists: bool
+@register("ordered")
+class OrderedCheck(NamedTuple):
+    source: Target
+    texts: Sequence[str]
 
     def needs(self) -> Needs:
-        return Needs(settled=not self.exists, files=(self.path,))
+        return self.source.needs()
 
     def holds(self, seen: Observation) -> bool:
-        file = (seen.files or {}).get(self.path)
-        return file is not None and file.exists == self.exists
+        content = self._read(seen)
+        return content is not None and self._in_order(content) == len(self.texts)
 
     def explain(self, seen: Observation) -> Explanation:
-        if self.path not in (seen.files or {}):
-            return Explanation(f"{self.path} was not recorded")
-        return Explanation(self._replace(exists=not self.exists).describe())
+        content = self._read(seen)
+        if content is None:
+            return self.source.why_unreadable(seen)._replace(expected=self.describe())
+        index = min(self._in_order(content), len(self.texts) - 1)
+        wanted = normalized(self.texts[index])
+        if index and content.shows(wanted):
+            message = f"is {self.source.place()}, but not after {quote(self.texts[index - 1])}"
+            why = _about(self.source, content, message)
+        else:
+            why = _missing(self.source, content, wanted, seen)
+        return why._replace(message=f"{quote(wanted)}: {why.message}", expected=self.describe())
 
     def describe(self) -> str:
-        return f"{self.path} {'exists' if self.exists else 'does not exist'}"
+        return f"{self.source.name()} has " + ", then ".join(map(quote, self.texts))
+
+    def _read(self, seen: Observation) -> Content | None:
+        return self.source.read(seen, any("\r" in text for text in self.texts))
+
+    def _in_order(self, content: Content) -> int:
+        """Return how many of the texts are found, each after the one before."""
+
+        def found_in(reading: str) -> int:
+            end = 0
+            for index, text in enumerate(self.texts):
+                span = next(content.find(normalized(text), reading, end), None)
+                if span is None:
+                    return index
+                end = span[1]
+            return len(self.texts)
+
+        return max(map(found_in, content.all_readings()))
 
 
-def _content(path: str, seen: Observation) -> Excerpt | Explanation:
-    file = (seen.files or {}).get(path)
-    if file is None or not file.exists:
-        return ExistsCheck(path, exists=True).explain(seen)
-    return file.content or Explanation(f"{path} is not a file that can be read")
+@register("count")
+class CountCheck(NamedTuple):
+    source: Target
+    text: str
+    times: int
+
+    def needs(self) -> Needs:
+        return self.source.needs(settled=True)
+
+    def holds(self, seen: Observation) -> bool:
+        content, wanted = self.source.read(seen, "\r" in self.text), normalized(self.text)
+        if content is None or content.excerpt.cut or content.may_be_echo(wanted):
+            return False
+        return content.occurrences(wanted) == self.times
+
+    def explain(self, seen: Observation) -> Explanation:
+        source, wanted = self.source, normalized(self.text)
+        content = source.read(seen, "\r" in self.text)
+        if content is None:
+            why = source.why_unreadable(seen)
+        elif content.excerpt.cut:
+            why = _cut(source, content)
+        elif content.may_be_echo(wanted):
+            why = _about(source, content, "cannot be counted: the echo of what was typed has it")
+        elif count := content.occurrences(wanted):
+            message = f"is {source.place()} {explaining.times(count)}"
+            why = _unwanted(source, content, wanted, message)._replace(message=message)
+        else:
+            why = _missing(source, content, wanted, seen)
+        return why._replace(expected=self.describe())
+
+    def describe(self) -> str:
+        return f"{self.source.name()} has {quote(self.text)} {explaining.times(self.times)}"
+
+
+@register("json")
+class JsonCheck(NamedTuple):
+    source: Target
+    path: str
+    value: Json
+
+    def needs(self) -> Needs:
+        return self.source.needs(whole=True)
+
+    def holds(self, seen: Observation) -> bool:
+        content = self.source.read(seen)
+        if content is None or content.excerpt.cut:
+            return False
+        try:
+            return same_json(look_up(parsed(content.readings[0]), self.path), self._wanted())
+        except ValueError:
+            return False
+
+    def explain(self, seen: Observation) -> Explanation:
+        source, content = self.source, self.source.read(seen)
+        if content is None:
+            why = source.why_unreadable(seen)
+        elif content.excerpt.cut:
+            why = _cut(source, content)
+        else:
+            try:
+                whole = parsed(content.readings[0])
+                why = explain_at(source.name(), whole, self.path, self._wanted())
+            except ValueError as error:
+                why = _about(source, content, f"{source.name()} is not JSON: {error}")
+        return why._replace(expected=self.describe())
+
+    def describe(self) -> str:
+        return f"{self.path} is {dumped(self.value)} {self.source.place()}"
+
+    def _wanted(self) -> Json:
+        """Return the value in NFC, as the text is."""
+        return parsed(normalized(dumped(self.value)))
+
+
+def _about(source: Target, content: Content, message: str) -> Explanation:
+    """Reports show the screen anyway, and of any other target its end."""
+    actual = "" if source.kind == "screen" else explaining.tail(content.excerpt.text)
+    return Explanation(message, actual=actual, region=content.area)
+
+
+def _cut(source: Target, content: Content) -> Explanation:
+    return _about(source, content, f"cannot be judged: {source.name()} was cut to its size limit")
+
+
+def _unit(source: Target) -> str | None:
+    return {"screen": "row", "row": None, "title": None}.get(source.kind, "line")
+
+
+def _missing(source: Target, content: Content, wanted: str, seen: Observation) -> Explanation:
+    if content.may_be_echo(wanted):
+        return _about(source, content, _ONLY_ECHO)
+    message = f"not {source.place()}"
+    screen = Target("screen").read(seen) if source.within else None
+    region = source._replace(kind="screen").read(seen) if source.within else None
+    if screen and region and screen.shows(wanted) and not region.shows(wanted):
+        message += "; it is on the screen but outside it" + _at("row", screen, wanted)
+    else:
+        message += explaining.closest(wanted, content.excerpt.text, _unit(source))
+    return _about(source, content, message)
+
+
+def _unwanted(source: Target, content: Content, wanted: str, message: str) -> Explanation:
+    text = content.excerpt.text
+    why = _about(source, content, message + _at(_unit(source), content, wanted))
+    if why.actual and wanted in text:
+        why = why._replace(actual=explaining.around(text, text.index(wanted)))
+    elif rows := [now for _, now in content.excerpt.painted if wanted in now]:
+        message += ": the program changed some cells of a row, which now has it"
+        why = why._replace(message=message, actual=rows[0])
+    return why._replace(found=wanted)
+
+
+def _at(unit: str | None, content: Content, wanted: str) -> str:
+    text = content.excerpt.text
+    span = next(find(wanted, text, content.in_rows), None)
+    number = text.count("\n", 0, span[0]) + 1 if span else 0
+    return f", at {'its ' * bool(content.area)}{unit} {number}" if unit and span else ""
+
+
+def _difference(source: Target, content: Content, wanted: str) -> Explanation:
+    text, message = without_blank_tail(content.excerpt.text), f"{source.name()} differs"
+    if "\n" in wanted + text:
+        return Explanation(message, detail=explaining.diff(wanted, text), region=content.area)
+    return Explanation(message, quote(wanted), quote(explaining.tail(text)), region=content.area)
+
+
+def _each(target: Target, how: Matcher, node: Written, texts: list[str]) -> Found:
+    for text, item in zip(texts, node.items(), strict=True):
+        yield TextCheck(target.kind, how, text, target.row, target.path, target.within), item
+
+
+@matcher("contains")
+def _read_contains(target: Target, node: Written, reader: Reader) -> Found:
+    return _each(target, "contains", node, list(map(reader.sought_text, node.items())))
+
+
+@matcher("absent")
+def _read_absent(target: Target, node: Written, reader: Reader) -> Found:
+    return _each(target, "absent", node, list(map(reader.unwanted_text, node.items())))
+
+
+@matcher("matches")
+def _read_matches(target: Target, node: Written, reader: Reader) -> Found:
+    return _each(target, "matches", node, list(map(reader.pattern, node.items())))
+
+
+@matcher("equals")
+def _read_equals(target: Target, node: Written, reader: Reader) -> Found:
+    return _each(target, "equals", node, [reader.text(node)])
+
+
+@matcher("ordered")
+def _read_ordered(target: Target, node: Written, reader: Reader) -> Found:
+    yield OrderedCheck(target, list(map(reader.sought_text, node.items()))), node
+
+
+@matcher("count")
+def _read_count(target: Target, node: Written, reader: Reader) -> Found:
+    for text, member in node.value.items():
+        if not text or (target.kind in ("screen", "row") and not text.strip("\n ")):
+            raise member.key().refusal("there is no text to count")
+        yield CountCheck(target, text, member.value), member
+
+
+@matcher("json")
+def _read_json(target: Target, node: Written, reader: Reader) -> Found:
+    for path, member in node.value.items():
+        yield JsonCheck(target, path, member.data()), member

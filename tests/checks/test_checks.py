@@ -7,10 +7,11 @@ import pytest
 from termverify.checks import stored
 from termverify.checks.capture import CaptureCheck
 from termverify.checks.cursor import CursorCheck
+from termverify.checks.files import ExistsCheck
 from termverify.checks.process import ExitCheck, ExitChoiceCheck, TerminalCheck
 from termverify.checks.structured import EventsCheck, StateCheck, UiCheck
 from termverify.checks.styles import StyleCheck
-from termverify.checks.text import ExistsCheck, TextCheck
+from termverify.checks.text import TextCheck
 from termverify.screen.terminal import Terminal
 from termverify.transcript.observation import Event, Excerpt, Exit, FileState, Observation
 

@@ -1,0 +1,310 @@
+"""Finds the frames that a program has drawn, and the panes that it has split the screen into.
+
+Each line-drawing character has arms that point up, down, left or right. A frame is four corners
+whose arms point at each other:
+
+- Its top and bottom edges may hold any text, such as titles and counters. They end at a line that
+  leaves them inwards without a joint, for that line belongs to another frame.
+- Its sides are lines or scroll bars, for at least half of their length, and no line runs across.
+- A joint is a corner of each frame that meets there, so panes may share a border.
+
+A popup breaks the frames beneath it. Each of those still has one corner with two whole edges,
+which give its size, and it counts if all that it lacks lies under a frame that was found before.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from termverify.checks.check import Rect
+
+
+def _with_arm(*words: str) -> frozenset[str]:
+    drawing = map(chr, range(0x2500, 0x2574))
+    return frozenset(each for each in drawing if set(unicodedata.name(each).split()) & set(words))
+
+
+# Besides the box-drawing characters: ASCII, half lines, and corners made of quadrants.
+_UP = _with_arm("UP", "VERTICAL") | set("+|╵╷╹╻╽╿▙▝▟▘")
+_DOWN = _with_arm("DOWN", "VERTICAL") | set("+|╵╷╹╻╽╿▛▗▜▖")
+_LEFT = _with_arm("LEFT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾▜▖▟▘")
+_RIGHT = _with_arm("RIGHT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾▛▗▙▝")
+_LINES = _UP | _DOWN | _LEFT | _RIGHT
+_VERTICAL, _HORIZONTAL = _UP & _DOWN, _LEFT & _RIGHT
+_DASHES = _HORIZONTAL - _UP - _DOWN
+SCROLL_BARS = "█▉▊▋▌▍▎▏▐▕▀▄▁▂▃▅▆▇░▒▓■▮▯◆◇●○▲▼△▽▴▾↑↓⬆⬇"
+_SIDES = _VERTICAL | set(SCROLL_BARS + "#^v*")
+_ARM = {(-1, 0): _UP, (1, 0): _DOWN, (0, -1): _LEFT, (0, 1): _RIGHT}
+_CORNER = {(dr, dc): _ARM[dr, 0] & _ARM[0, dc] for dr in (1, -1) for dc in (1, -1)}
+"""The characters that can be a corner, by the direction in which the frame lies from them."""
+_MARGIN = (1, 3)
+"""Rows and columns around a popup's frame that its padding and shadow may take."""
+
+
+def _any_of(characters: Iterable[str]) -> str:
+    return f"[{re.escape(''.join(sorted(characters)))}]"
+
+
+# As text: `re` compiles them on first use, which most runs never come to.
+_ON_EDGE = _any_of(_UP | _DOWN | set(SCROLL_BARS))
+_ON_SIDE = _any_of(_LINES - (_VERTICAL - _LEFT - _RIGHT))
+_BRACKETED = r"[┐┘╮╯](?=\S)[^─-╿]*\w[^─-╿]*[┌└╭╰]"
+"""A title as btop draws it, between corners that face away from it."""
+
+
+class Box(NamedTuple):
+    inside: Rect
+    covers: tuple[Rect, ...] = ()
+    """The frames that lie on top of it."""
+
+
+def title_of(border: str) -> str:
+    """Return the words in a border."""
+    return " ".join(re.sub("[─-▟]|[-+=]{2,}|^[-+]|[-+]$", " ", border).split())
+
+
+def find_boxes(rows: Sequence[str]) -> list[Box]:
+    """Take a screen with one character for each cell."""
+    return _Drawing(rows).boxes() if rows else []
+
+
+class _Drawing:
+    def __init__(self, rows: Sequence[str]) -> None:
+        # A blank row at the end is also row -1, so that every cell has one above and one below.
+        self._rows = [*rows, " " * len(rows[0])]
+        self._flat = "".join(self._rows)
+        self._columns: dict[int, tuple[str, list[int]]] = {}
+        self._marks: dict[int, list[int]] = {}
+        self._damaged: set[Rect] = set()
+
+    def boxes(self) -> list[Box]:
+        found: dict[Rect, tuple[Rect, ...]] = {}
+        all_closed = True
+        for row, column in self._corners(1, 1):
+            frames = self._frames_from(row, column)
+            all_closed &= bool(frames)
+            found.update(dict.fromkeys(frames, ()))
+        ends = {(top + rows - 1, left + columns - 1) for top, left, rows, columns in found}
+        if self._damaged or not all_closed or not ends.issuperset(self._corners(-1, -1)):
+            self._add_covered(found)
+        return [
+            Box(Rect(top + 1, left + 1, rows - 2, columns - 2), covers)
+            for (top, left, rows, columns), covers in found.items()
+            if rows > 2 and columns > 2
+        ]
+
+    def _corners(self, dr: int, dc: int) -> Iterator[tuple[int, int]]:
+        width = len(self._rows[0])
+        for match in re.finditer(_any_of(_CORNER[dr, dc]), self._flat):
+            row, column = divmod(match.start(), width)
+            if self._rows[row + dr][column] in _SIDES:
+                yield row, column
+
+    def _frames_from(self, top: int, left: int) -> list[Rect]:
+        """Return the smallest frame with this corner; if it is no joint, the largest too."""
+        smallest = self._first_closed(
+            top, left, self._edge_ends(top, left, 1, 1), list(self._side_ends(top, left, 1, 1))
+        )
+        if smallest is None or not self._is_free_corner(top, left):
+            return [smallest] if smallest else []
+        rights, bottoms = self._edge_ends(top, left, 1, 1), self._side_ends(top, left, 1, 1)
+        largest = self._first_closed(top, left, list(rights)[::-1], list(bottoms)[::-1])
+        return [smallest, largest or smallest]
+
+    def _first_closed(
+        self, top: int, left: int, rights: Iterable[int], bottoms: Sequence[int]
+    ) -> Rect | None:
+        for right in rights:
+            for bottom in bottoms:
+                if not self._is_bottom_edge(bottom, left, right):
+                    continue
+                sides = [self._column(column)[0][top + 1 : bottom] for column in (left, right)]
+                frame = Rect(top, left, bottom - top + 1, right - left + 1)
+                if _SIDES.issuperset(sides[0] + sides[1]):
+                    return frame
+                if all(map(_is_side, sides)):
+                    self._damaged.add(frame)
+                    return frame
+        return None
+
+    def _edge_ends(self, row: int, column: int, dr: int, dc: int) -> Iterator[int]:
+        """Follow a top or bottom edge from a corner, and yield the columns where it may end."""
+        line, corners = self._rows[row], _CORNER[dr, -dc]
+        for end in _beyond(self._marks_of(row), column, dc):
+            # A scroll bar may take the place of the corners on its side.
+            if line[end] in corners or (
+                line[end - dc] in _DASHES and self._rows[row + dr][end] in _SIDES
+            ):
+                yield end
+            if self._interrupts(row, end, dr):
+                return
+
+    def _side_ends(self, row: int, column: int, dr: int, dc: int) -> Iterator[int]:
+        """Follow a side from a corner, and yield the rows where it may end."""
+        line, marks = self._column(column)
+        for end in _beyond(marks, row, dr):
+            if line[end] in _CORNER[-dr, dc]:
+                yield end
+            if line[end] not in _VERTICAL or (line[end] == "+" and line[end + dr] not in _SIDES):
+                return
+
+    def _interrupts(self, row: int, column: int, dr: int) -> bool:
+        """Whether a line leaves an edge inwards here, and without a joint."""
+        line = self._rows[row]
+        cell = line[column]
+        if cell not in _ARM[dr, 0] or self._rows[row + dr][column] not in _ARM[-dr, 0]:
+            return False
+        if cell == "+":
+            return not _DASHES.issuperset(line[column - 1 : column + 2 : 2])
+        return cell not in _HORIZONTAL and not any(
+            column in (title.start(), title.end() - 1) for title in re.finditer(_BRACKETED, line)
+        )
+
+    def _is_bottom_edge(self, row: int, left: int, right: int) -> bool:
+        line = self._rows[row]
+        corner, before = line[right], line[right - 1]
+        if corner not in _CORNER[-1, -1] and not (corner in _SIDES and before in _DASHES):
+            return False
+        if corner == "+" and before not in _DASHES and line[left + 1] not in _DASHES:
+            return False
+        return _DASHES.issuperset(line[left + 1 : right]) or not any(
+            left < column < right and self._interrupts(row, column, -1)
+            for column in self._marks_of(row)
+        )
+
+    def _is_free_corner(self, row: int, column: int) -> bool:
+        """Whether a top left corner belongs to no frame above it or to its left."""
+        line = self._rows[row]
+        if line[column] == "+":
+            return self._rows[row - 1][column] != "|" and line[column - 1 : column] not in _DASHES
+        return line[column] not in _UP and line[column] not in _LEFT
+
+    def _add_covered(self, found: dict[Rect, tuple[Rect, ...]]) -> None:
+        popups = [frame for frame in found if self._is_free_corner(frame.row, frame.column)]
+        for frame in self._damaged & found.keys():
+            found[frame] = _across(frame, [each for each in popups if each not in self._damaged])
+        broken = {frame for frame in self._outlines() if frame not in found}
+        while uncovered := {
+            frame: covers
+            for frame in sorted(broken)
+            if (covers := _across(frame, popups)) and self._is_whole_but_for(frame, covers)
+        }:
+            found.update(uncovered)
+            broken -= uncovered.keys()
+            popups += uncovered
+
+    def _outlines(self) -> Iterator[Rect]:
+        """Yield the rectangle that the two edges of each corner span."""
+        for dr, dc in _CORNER:
+            for row, column in self._corners(dr, dc):
+                far_row = next(self._side_ends(row, column, dr, dc), None)
+                for end in self._edge_ends(row, column, dr, dc) if far_row is not None else ():
+                    if self._rows[row][end] in _CORNER[dr, -dc] and far_row is not None:
+                        rows, columns = abs(far_row - row) + 1, abs(end - column) + 1
+                        yield Rect(min(row, far_row), min(column, end), rows, columns)
+                        if self._rows[row + dr][end] in _SIDES:
+                            break
+
+    def _is_whole_but_for(self, frame: Rect, covers: Sequence[Rect]) -> bool:
+        hidden = [cover.grown(*_MARGIN) for cover in covers]
+        top, left, bottom, right = frame.row, frame.column, frame.end_row - 1, frame.end_column - 1
+
+        def shows(row: int, column: int) -> bool:
+            return not any(
+                0 <= row - first_row < rows and 0 <= column - first_column < columns
+                for first_row, first_column, rows, columns in hidden
+            )
+
+        for row, dr in (top, 1), (bottom, -1):
+            for column, dc in (left, 1), (right, -1):
+                if self._rows[row][column] not in _CORNER[dr, dc] and shows(row, column):
+                    return False
+            marks = (column for column in self._marks_of(row) if left < column < right)
+            if any(self._interrupts(row, column, dr) and shows(row, column) for column in marks):
+                return False
+        return all(
+            _is_side([self._rows[r][column] for r in range(top + 1, bottom) if shows(r, column)])
+            for column in (left, right)
+        )
+
+    def _marks_of(self, row: int) -> list[int]:
+        """Return the columns in which something other than dashes and text lies on a row."""
+        if row not in self._marks:
+            self._marks[row] = [match.start() for match in re.finditer(_ON_EDGE, self._rows[row])]
+        return self._marks[row]
+
+    def _column(self, column: int) -> tuple[str, list[int]]:
+        """Return a column as text, and the rows in which a line turns, ends or runs across."""
+        if column not in self._columns:
+            line = self._flat[column :: len(self._rows[0])]
+            self._columns[column] = line, [match.start() for match in re.finditer(_ON_SIDE, line)]
+        return self._columns[column]
+
+
+def _beyond(marks: list[int], start: int, step: int) -> list[int]:
+    if step > 0:
+        return marks[bisect_left(marks, start + 1) :]
+    return marks[: bisect_left(marks, start)][::-1]
+
+
+def _is_side(cells: Sequence[str]) -> bool:
+    others = [cell for cell in cells if cell not in _SIDES]
+    return 2 * len(others) <= len(cells) and _LINES.isdisjoint(others)
+
+
+def _across(frame: Rect, popups: Sequence[Rect]) -> tuple[Rect, ...]:
+    """Return the popups that lie on a frame's border."""
+    inside = frame.grown(-1, -1)
+    return tuple(
+        popup
+        for popup in popups
+        if popup.overlaps(frame) and not popup.encloses(frame) and not inside.encloses(popup)
+    )
+
+
+def find_panes(rows: Sequence[str]) -> list[Box]:
+    """Split the screen along the lines that run right across it, and each part likewise."""
+    if not rows:
+        return []
+    screen = Rect(0, 0, len(rows), len(rows[0]))
+    columns = ["".join(column) for column in zip(*rows, strict=True)]
+    panes, areas = [], [screen]
+    while areas:
+        area = areas.pop()
+        parts = _side_by_side(columns, area) or _stacked(rows, area)
+        areas += [part for part in parts if part.rows > 0 and part.columns > 0]
+        if not parts and area != screen:
+            panes.append(Box(area))
+    return sorted(panes)
+
+
+def _side_by_side(columns: Sequence[str], area: Rect) -> list[Rect]:
+    # A tab line above, and a status line and a command line below, span all panes.
+    latest, earliest = area.row + (area.row == 0), min(area.end_row, len(columns[0]) - 2)
+    divider = re.compile(_any_of(_VERTICAL) + "+")
+    for column in range(area.column + 1, area.end_column - 1):
+        for line in divider.finditer(columns[column], area.row, area.end_row):
+            top, end = line.span()
+            is_frame = columns[column][top - 1 : top] in _DOWN - _HORIZONTAL - _VERTICAL
+            if top <= latest and end >= max(earliest, top + 2) and not is_frame:
+                return [
+                    Rect(top, area.column, end - top, column - area.column),
+                    Rect(top, column + 1, end - top, area.end_column - column - 1),
+                ]
+    return []
+
+
+def _stacked(rows: Sequence[str], area: Rect) -> list[Rect]:
+    for row in range(area.row, area.end_row):
+        line = rows[row]
+        # Without joints at its ends, it is a rule that the pane's own program has drawn.
+        joined = line[area.column - 1 : area.column] in {"", *_RIGHT}
+        joined &= line[area.end_column : area.end_column + 1] in {"", *_LEFT}
+        if joined and {line[area.column], line[area.end_column - 1]} <= _DASHES - {"-", "="}:
+            return [
+                area._replace(rows=row - area.row),
+                area._replace(row=row + 1, rows=area.end_row - row - 1),
+            ]
+    return []

@@ -1,0 +1,300 @@
+"""Parts of the screen, as `within` names them. A region is looked up anew on every screen."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from termverify.checks import explaining
+from termverify.checks.boxes import SCROLL_BARS, Box, find_boxes, find_panes, title_of
+from termverify.checks.check import NO_SCREEN, Explanation, Needs, Rect
+from termverify.checks.layout import Layout
+from termverify.checks.matching import normalized, occurrences
+from termverify.checks.registry import Reader, Written, register
+from termverify.errors import InputError, mention, suggestion
+from termverify.screen.width import text_width
+from termverify.transcript.inputs import quote
+from termverify.transcript.observation import Frame, Observation
+
+_BOXES_LISTED = 15
+_RANGE = r"(-?[1-9][0-9]{0,3})? *(\.\. *(-?[1-9][0-9]{0,3})?)?"
+
+
+class Locator(NamedTuple):
+    """How to find a region. Rows and columns count inside the box, if there is one."""
+
+    rows: Sequence[int] | None = None
+    """The first and the last, from 1, or from -1 at the end."""
+    columns: Sequence[int] | None = None
+    box: Sequence[str] = ()
+    title: str = ""
+    pane: Sequence[str] = ()
+    within: "Locator | None" = None
+    name: str = ""
+
+    def describe(self) -> str:
+        if self.name:
+            return f"the region {self.name}"
+        ranges = [
+            f"{unit} {ends[0]}" if ends[0] == ends[1] else f"{unit}s {ends[0]}..{ends[1]}"
+            for unit, ends in (("row", self.rows), ("column", self.columns))
+            if ends
+        ]
+        parts = [", ".join(ranges)] if ranges else []
+        if texts := _texts(self):
+            parts.append(f"the {'pane' if self.pane else 'box'} {_listed(texts)}")
+        return " of ".join([*parts, self.within.describe()] if self.within else parts)
+
+
+class View(NamedTuple):
+    """What a check sees of the screen."""
+
+    frame: Frame
+    area: Rect | None = None
+    """None for the whole screen."""
+
+
+@register("region")
+class RegionCheck(NamedTuple):
+    """Stands beside checks that `within` does not narrow: they too wait for the region."""
+
+    within: Locator
+
+    def needs(self) -> Needs:
+        return Needs()
+
+    def holds(self, seen: Observation) -> bool:
+        return view(seen.frame, self.within) is not None
+
+    def explain(self, seen: Observation) -> Explanation:
+        return why_no_view(seen.frame, self.within)
+
+    def describe(self) -> str:
+        return f"{self.within.describe()} is on the screen"
+
+
+def view(
+    frame: Frame | None, within: Locator | None, ignore: Sequence[Locator] = ()
+) -> View | None:
+    """Return a region with parts of it blanked, or None while it is not on the screen."""
+    if frame is None or not (within or ignore):
+        return frame and View(frame)
+    screen = _screen(frame.lines, frame.columns)
+    fits = screen.fits(within)
+    ignored = [screen.fits(each) for each in ignore]
+    if len(fits) != 1 or any(len(each) > 1 for each in ignored):
+        return None
+    area, covers = fits[0]
+    blanked = [*covers, *(box.inside for each in ignored for box in each)]
+    return View(screen.layout.crop(frame, area, blanked), area if within else None)
+
+
+def why_no_view(
+    frame: Frame | None, within: Locator | None, ignore: Sequence[Locator] = ()
+) -> Explanation:
+    if frame is None:
+        return NO_SCREEN
+    screen = _screen(frame.lines, frame.columns)
+    if within and len(screen.fits(within)) != 1:
+        return screen.explain(within)
+    ambiguous = (screen.explain(each) for each in ignore if len(screen.fits(each)) > 1)
+    return next(ambiguous, NO_SCREEN)
+
+
+def joined(lines: Iterable[str]) -> str:
+    """Return lines as one, as they were before a program wrapped them to fit a pane."""
+    return " ".join(filter(None, (line.rstrip(SCROLL_BARS + " ").lstrip(" ") for line in lines)))
+
+
+def locate(
+    frame: Frame, text: str | None, row: int, column: int, within: Locator | None
+) -> tuple[int, int]:
+    """Return the cell to point at, from 0: the text's first, or else a row and column from 1."""
+    found = view(frame, within)
+    if found is None:
+        raise InputError(why_no_view(frame, within).message)
+    shown, area = found
+    name = within.describe() if within else "the screen"
+    if text is None:
+        row, column = row - 1 if row > 0 else shown.rows + row, column - 1
+        if area and not (0 <= row < area.rows and column < area.columns):
+            raise InputError(f"{name} has only {area.rows} rows and {area.columns} columns")
+    elif place := next(occurrences(shown, text), None):
+        row, offset = place[0]
+        column = text_width(shown.lines[row].ljust(offset)[:offset])
+    else:
+        raise InputError(f"the text to click on must stand on one line of {name}")
+    return (area.row + row, area.column + column) if area else (row, column)
+
+
+class _Screen:
+    """One screen, which remembers its boxes for all the checks that look at it."""
+
+    def __init__(self, lines: tuple[str, ...], columns: int) -> None:
+        self.layout = Layout(lines, columns)
+        self._whole = Rect(0, 0, len(lines), columns)
+        self._found: dict[bool, list[Box]] = {}
+
+    def fits(self, locator: Locator | None) -> list[Box]:
+        """Return the places that fit best. A region is on the screen if there is exactly one."""
+        if locator is None:
+            return [Box(self._whole)]
+        fits = self.fits(locator.within)
+        if len(fits) == 1 and _texts(locator):
+            fits = self._smallest(locator, self._candidates(locator, fits[0]))
+        if len(fits) != 1:
+            return fits
+        area, covers = fits[0]
+        top, rows = _stretch(locator.rows, area.rows)
+        left, columns = _stretch(locator.columns, area.columns)
+        part = Rect(area.row + top, area.column + left, rows, columns)
+        return [Box(part, covers)] if rows > 0 and columns > 0 else []
+
+    def _candidates(self, locator: Locator, outer: Box) -> list[Box]:
+        panes = bool(locator.pane)
+        if panes not in self._found:
+            self._found[panes] = (find_panes if panes else find_boxes)(self.layout.rows)
+        if locator.within is None:
+            return self._found[panes]
+        return [
+            box._replace(covers=box.covers + outer.covers)
+            for box in self._found[panes]
+            if outer.inside.encloses(box.inside) and not (box == outer and _texts(locator.within))
+        ]
+
+    def _smallest(self, locator: Locator, boxes: list[Box]) -> list[Box]:
+        texts = [normalized(text) for text in _texts(locator)]
+        word = max(texts[0].split(), key=len, default="")
+        rows = {row for row, line in enumerate(self.layout.lines) if word in normalized(line)}
+        fits, by_footer = [], []
+        for box in boxes:
+            if rows.isdisjoint(range(box.inside.row - 1, box.inside.end_row + 1)):
+                continue
+            top, inside, bottom = self._parts(box)
+            if normalized(locator.title) not in top:
+                continue
+            elsewhere = [text for text in texts if text not in top and not _is_among(text, inside)]
+            if not elsewhere:
+                fits.append(box)
+            elif not locator.pane and all(text in bottom for text in elsewhere):
+                by_footer.append(box)
+        # Text in a border that two boxes share is the title of the lower one.
+        tops = [Rect(row - 1, column, 1, columns) for (row, column, _, columns), _ in fits]
+        for box in by_footer:
+            if not any(map(box.inside._replace(row=box.inside.end_row, rows=1).overlaps, tops)):
+                fits.append(box)
+        least = min((box.inside.rows * box.inside.columns for box in fits), default=0)
+        return sorted(box for box in fits if box.inside.rows * box.inside.columns == least)
+
+    def _parts(self, box: Box) -> tuple[str, list[str], str]:
+        """Return the top border, the rows inside and the bottom border."""
+        row, column, rows, columns = box.inside
+        first, end = max(0, row - 1), min(self._whole.rows, row + rows + 1)
+        lines = self.layout.text(Rect(first, column, end - first, columns), box.covers)
+        top = lines.pop(0) if first < row else ""
+        bottom = lines.pop() if end > row + rows else ""
+        return normalized(top), lines, normalized(bottom)
+
+    def explain(self, locator: Locator) -> Explanation:
+        outer = self.fits(locator.within)
+        if locator.within and len(outer) != 1:
+            return self.explain(locator.within)
+        kind, kinds = ("pane", "panes") if locator.pane else ("box", "boxes")
+        texts = _texts(locator)
+        named = f"{locator.describe()} is not on the screen: " if locator.name else ""
+        fits = self.fits(locator._replace(rows=None, columns=None))
+        if len(fits) == 1:
+            area = fits[0].inside
+            size = f"there are only {area.rows} rows and {area.columns} columns"
+            message = f"{locator.describe()} is not on the screen: {size}"
+            return Explanation(message, region=area if texts or locator.within else None)
+        if fits:
+            both = " and ".join(map(self._label, fits[:4])) + " and more" * (len(fits) > 4)
+            advice = f"name text that only one has, or say where: {{{kind}: …, within: …}}"
+            message = f"{len(fits)} {kinds} of one size have {_listed(texts)}: {both}"
+            return Explanation(message, detail=advice, region=fits[0].inside)
+        there = self._candidates(locator, outer[0])
+        lines = [f"  {self._label(box)}" for box in there[:_BOXES_LISTED]]
+        lines += [f"  and {len(there) - _BOXES_LISTED} more"] * (len(there) > _BOXES_LISTED)
+        detail = "\n".join([f"the {kinds} that are there:", *lines]) if there else ""
+        place = f" in {locator.within.describe()}" if locator.within else ""
+        message = f"{named}no {kind}{place} has {_listed(texts)}{self._near(locator, there)}"
+        return Explanation(message, detail=detail)
+
+    def _near(self, locator: Locator, there: list[Box]) -> str:
+        texts = _texts(locator)
+        shown = normalized("\n".join(self.layout.lines))
+        if missing := next((text for text in texts if normalized(text) not in shown), None):
+            if near := explaining.closest(missing, shown, "row"):
+                return near
+        elif not there and not locator.pane and self.fits(Locator(pane=texts)):
+            return "; `pane` finds a part of the screen that has no frame all round"
+        return "" if there else "; there are none"
+
+    def _label(self, box: Box) -> str:
+        top, inside, _ = self._parts(box)
+        words = title_of(top) or next(filter(None, map(title_of, inside)), "")
+        row, column, rows, columns = box.inside
+        place = f"rows {row + 1}..{row + rows}, columns {column + 1}..{column + columns}"
+        return f"{quote(words if len(words) <= 40 else words[:40] + '…')} at {place}"
+
+
+_screen = lru_cache(maxsize=2)(_Screen)
+
+
+def _texts(locator: Locator) -> list[str]:
+    return [*locator.box, *locator.pane] + [locator.title] * bool(locator.title)
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return " and ".join(map(quote, texts))
+
+
+def _is_among(text: str, lines: list[str]) -> bool:
+    return text in normalized("\n".join(lines)) or (
+        " " in text and text in normalized(joined(lines))
+    )
+
+
+def _stretch(written: Sequence[int] | None, size: int) -> tuple[int, int]:
+    """Return where a range starts, from 0, and how much of it there is."""
+    first, last = (number - 1 if number > 0 else size + number for number in written or (1, -1))
+    return max(0, first), min(size - 1, last) - max(0, first) + 1
+
+
+def read_region(node: Written, reader: Reader, names: tuple[str, ...] = ()) -> Locator:
+    """`names` are the named regions that are being read, which may refer to each other."""
+    if not isinstance(node.value, dict):
+        name = reader.early_text(node)
+        if name not in reader.regions:
+            hint = suggestion(name, reader.regions, "define it under regions, or write {box: …}")
+            raise node.refusal(f"unknown region {mention(name)}", hint)
+        if name in names or len(names) > 20:
+            raise node.refusal(f"the region {name} lies within itself, or within too many others")
+        return read_region(reader.regions[name], reader, (*names, name))._replace(name=name)
+    members: dict[str, Written] = node.value
+    if "pane" in members and members.keys() & {"box", "title"}:
+        raise node.refusal("a region is a box or a pane", "put one `within` the other")
+    if members.keys() == {"within"}:
+        raise node.refusal("this names no region", "add box, rows or columns")
+    box, pane, title = (
+        tuple(map(reader.sought_text, members[key].items())) if key in members else ()
+        for key in ("box", "pane", "title")
+    )
+    rows, columns = (
+        _range(members[key]) if key in members else None for key in ("rows", "columns")
+    )
+    within = read_region(members["within"], reader, names) if "within" in members else None
+    return Locator(rows, columns, box, title[0] if title else "", pane, within)
+
+
+def _range(node: Written) -> tuple[int, int]:
+    match = re.fullmatch(_RANGE, str(node.value).strip())
+    if not match or not (match[1] or match[3]):
+        hint = "write 3, 2..6 or 4..; they count from 1, or from -1 at the end"
+        raise node.refusal(f"{mention(str(node.value))} is not a number or a range", hint)
+    first = int(match[1] or 1)
+    last = int(match[3] or -1) if match[2] else first
+    if first > last and (first > 0) == (last > 0):
+        raise node.refusal("this range is empty", f"write {last}..{first}")
+    return first, last

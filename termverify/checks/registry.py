@@ -1,0 +1,195 @@
+"""Every kind of check: how it is written in a scenario, and how it is stored in a transcript.
+
+A new check is one file in this folder, which is found without being listed anywhere:
+
+    @register("bell")                 # its name in transcripts
+    class BellCheck(NamedTuple): ...  # with the methods of `Check`
+
+    @expect_key("bell", TERMINAL)     # its key in an `expect`, and the adapters that have it
+    def _read(node, reader): ...      # builds it from a value that the schema has accepted
+
+A new way to compare text takes `@matcher` in place of `@expect_key`, and works on every target.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar, get_args
+
+from termverify.checks.check import Check
+from termverify.errors import InvalidFileError
+from termverify.launch import AdapterName
+from termverify.transcript.observation import Json
+
+if TYPE_CHECKING:
+    from termverify.checks.regions import Locator
+    from termverify.checks.targets import Target
+
+TERMINAL: tuple[AdapterName, ...] = ("terminal",)
+COOPERATING: tuple[AdapterName, ...] = ("jsonl", "direct")
+ANY_ADAPTER = TERMINAL + COOPERATING
+
+
+class Written(Protocol):
+    """A value in a scenario that knows its place. Lists and mappings hold more of them."""
+
+    @property
+    def value(self) -> Any: ...
+    def items(self) -> Sequence["Written"]: ...
+    def data(self) -> Json: ...
+    def key(self) -> "Written": ...
+    def refusal(self, message: str, hint: str = "") -> InvalidFileError: ...
+
+
+class Reader(Protocol):
+    """What a check may ask of the scenario that it stands in.
+
+    The text that it returns may name variables that only the run can fill in. Keep it as it is.
+    """
+
+    @property
+    def adapter(self) -> AdapterName: ...
+    @property
+    def regions(self) -> Mapping[str, Written]: ...
+    @property
+    def within(self) -> "Locator | None": ...
+    def text(self, node: Any) -> str: ...
+    def sought_text(self, node: Any) -> str: ...
+    def unwanted_text(self, node: Any) -> str: ...
+    def early_text(self, node: Any) -> str: ...
+    def pattern(self, node: Any) -> str: ...
+    def signal_name(self, node: Any) -> str: ...
+    def path(self, written: str, node: Any) -> str: ...
+    def host_path(self, node: Any) -> str: ...
+
+
+Found = Iterator[tuple[Check, Written]]
+"""Checks, each with the place that a failure points at."""
+LooksAt = Literal["screen", "program", "run", "logs", "files"]
+_ReadKey = Callable[[Written, Reader], Found]
+_ReadMatcher = Callable[["Target", Written, Reader], Found]
+_Class = TypeVar("_Class")
+
+
+class ExpectKey(NamedTuple):
+    read: _ReadKey
+    adapters: tuple[AdapterName, ...]
+    looks_at: LooksAt
+    narrows: bool
+    """`within` applies to it."""
+
+
+class Registry(NamedTuple):
+    keys: dict[str, ExpectKey]
+    matchers: dict[str, _ReadMatcher]
+    names: dict[Any, str | None]
+    """Each class of check, with its name in transcripts."""
+    added: dict[Any, tuple[str, ...]]
+
+
+_REGISTRY = Registry({}, {}, {}, {})
+
+
+@cache
+def registry() -> Registry:
+    from pkgutil import iter_modules
+
+    package = import_module(__package__)
+    for module in iter_modules(package.__path__):
+        import_module(f"{__package__}.{module.name}")
+    return _REGISTRY
+
+
+def register(name: str | None, added: tuple[str, ...] = ()) -> Callable[[_Class], _Class]:
+    """Declare a class of check. Transcripts hold its name and its fields, so neither may change.
+
+    Fields that are `added` later are stored only where they are used, so that older scenarios
+    keep their transcripts. A check against a file of the project has no name and is not stored:
+    a replay only needs to know that it waited for the program to settle.
+    """
+
+    def declare(kind: _Class) -> _Class:
+        if name is not None and name in _REGISTRY.names.values():
+            raise TypeError(f"two checks are stored as {name}")
+        _REGISTRY.names[kind], _REGISTRY.added[kind] = name, added
+        return kind
+
+    return declare
+
+
+def expect_key(
+    key: str,
+    adapters: tuple[AdapterName, ...] = ANY_ADAPTER,
+    looks_at: LooksAt = "screen",
+    narrows: bool = False,
+) -> Callable[[_ReadKey], _ReadKey]:
+    def declare(read: _ReadKey) -> _ReadKey:
+        _REGISTRY.keys[key] = ExpectKey(read, adapters, looks_at, narrows)
+        return read
+
+    return declare
+
+
+def matcher(key: str) -> Callable[[_ReadMatcher], _ReadMatcher]:
+    return lambda read: _REGISTRY.matchers.setdefault(key, read)
+
+
+def read_expectation(node: Written, reader: Reader) -> Found:
+    from termverify.checks.regions import RegionCheck
+
+    members = node.value if isinstance(node.value, dict) else {"screen": node}
+    keys = [available(name, member.key(), reader) for name, member in members.items()]
+    for key, member in zip(keys, members.values(), strict=True):
+        yield from key.read(member, reader)
+    if reader.within and not any(key.narrows for key in keys):
+        yield RegionCheck(reader.within), node
+
+
+def available(name: str, place: Written, reader: Reader) -> ExpectKey:
+    """Return a key of `expect`, or refuse one that the scenario's adapter lacks."""
+    key = registry().keys[name]
+    if reader.adapter not in key.adapters:
+        hint = f"it needs `adapter: {' or '.join(key.adapters)}`"
+        raise place.refusal(f"the {reader.adapter} adapter has no `{name}`", hint)
+    return key
+
+
+def to_json(checks: Iterable[Check]) -> list[Json]:
+    stored = []
+    for check in checks:
+        kind: Any = type(check)
+        if kind not in _REGISTRY.names:
+            raise TypeError(f"{kind.__name__} is not a registered check")
+        if name := _REGISTRY.names[kind]:
+            fields = _fields(check)
+            for field in _REGISTRY.added[kind]:
+                if getattr(check, field) == kind._field_defaults[field]:
+                    del fields[field]
+            stored.append({"check": name, **fields})
+    return stored
+
+
+def from_json(stored: Json) -> Check:
+    """Raises KeyError or TypeError for what `to_json` did not write."""
+    fields = dict(stored)
+    kinds = {name: kind for kind, name in registry().names.items() if name}
+    check: Check = _revived(kinds[fields.pop("check")], fields)
+    return check
+
+
+def _fields(record: Any) -> dict[str, Json]:
+    return {
+        name: _fields(value) if hasattr(value, "_fields") else value
+        for name, value in record._asdict().items()
+    }
+
+
+def _revived(kind: Any, fields: dict[str, Json]) -> Any:
+    """Build a named tuple, and those that its annotations say that it holds."""
+    from typing import get_type_hints
+
+    for name, hint in get_type_hints(kind).items():
+        for inner in get_args(hint) or (hint,):
+            if hasattr(inner, "_fields") and fields.get(name) is not None:
+                fields = fields | {name: _revived(inner, fields[name])}
+    return kind(**fields)
