@@ -91,6 +91,17 @@ def add_policy(parser: argparse.ArgumentParser) -> None:
         choices=("exact", "screen", "state"),
         help="what must agree (the screen, and the state of a subject that has one)",
     )
+    add_regions(parser)
+
+
+def add_regions(parser: argparse.ArgumentParser) -> None:
+    kinds = "a name from the scenario's `regions`, or such as '{rows: 2..6}'"
+    parser.add_argument(
+        "--within", default="", metavar="REGION", help=f"compare only this: {kinds}"
+    )
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="REGION", help="leave this out; repeatable"
+    )
 
 
 def add_reports(parser: argparse.ArgumentParser) -> None:

@@ -20,15 +20,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.report.escape import one_line
-    from termverify.runner.options import shell_word
 
     folder = os.path.normpath(arguments.folder)
     for path, written in _write_starter(folder):
         print(f"wrote {one_line(path)}" if written else f"kept  {one_line(path)}, which exists")
     folder = os.path.join(".", folder) if folder.startswith("-") else folder
-    recorded = shell_word(os.path.join(folder, "mine.yaml"))
+    recorded = host.shell_word(os.path.join(folder, "mine.yaml"))
     print("\nnext:")
-    print("  termverify run" + ("" if folder == "specs" else f" {one_line(shell_word(folder))}"))
+    print(
+        "  termverify run" + ("" if folder == "specs" else f" {one_line(host.shell_word(folder))}")
+    )
     print(f"  termverify record -o {one_line(recorded)} -- YOUR-PROGRAM")
     return 0
 

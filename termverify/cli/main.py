@@ -2,13 +2,13 @@
 
 import argparse
 import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from termverify.errors import TermVerifyError, UsageError
+from termverify.system.host import use_utf8_streams
 from termverify.version import VERSION
 
 # Each is a module of this package with EXAMPLES, configure(parser) and main(arguments).
@@ -118,9 +118,4 @@ def _prepare_streams() -> None:
         if getattr(sys, name) is None:
             nowhere = os.open(os.devnull, os.O_RDWR)
             setattr(sys, name, os.fdopen(nowhere, "r" if name == "stdin" else "w"))
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-            # Redirected, it would get the ANSI code page, which has no room for most screens.
-            if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
-                stream.reconfigure(encoding="utf-8", errors="replace")
+    use_utf8_streams()

@@ -1,14 +1,21 @@
 """The options of a run, which workers are sent with each scenario."""
 
-import re
-import sys
 from typing import Literal, NamedTuple
 
 from termverify.launch import Readiness
 from termverify.report.escape import one_line
 from termverify.scenario.model import Scenario
+from termverify.system.host import shell_word as shell_word
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.results import Policy, Result
+
+
+class ComparisonScope(NamedTuple):
+    """What two runs must agree in. Regions are as they were written on the command line."""
+
+    policy: Policy | None = None
+    within: str = ""
+    ignore: tuple[str, ...] = ()
 
 
 class Against(NamedTuple):
@@ -16,7 +23,9 @@ class Against(NamedTuple):
 
     written: str
     words: tuple[str, ...]
-    policy: Policy | None
+    scope: ComparisonScope
+    replaced: str = ""
+    """The program that it stands in for in `run` steps."""
 
 
 class Options(NamedTuple):
@@ -48,24 +57,26 @@ class Options(NamedTuple):
     def again(self, scenario: Scenario, command: str = "run") -> str:
         """Return the command line that runs one scenario, with all that bears on its verdict."""
         file = f"./{scenario.file}" if scenario.file.startswith("-") else scenario.file
-        chosen: dict[str, str | bool | None] = {
-            "--name": shown_name(scenario),
-            "--against": self.against.written if self.against else None,
-            "--policy": self.against.policy if self.against else None,
-            "--timeout": f"{self.timeout:.12g}s" if self.timeout else None,
-            "--ready": self.ready,
-            "--clock": self.clock,
-            "--repeat": str(self.repeat) if self.repeat > 1 else None,
-            "--strict": self.strict,
-            "--settle": self.settle,
-            "--update": self.update,
-        }
+        chosen: list[tuple[str, str | bool | None]] = [("--name", shown_name(scenario))]
+        if self.against:
+            written, _, scope, replaced = self.against
+            chosen += [("--against", written), ("--replace", replaced), ("--policy", scope.policy)]
+            chosen += [("--within", scope.within), *(("--ignore", each) for each in scope.ignore)]
+        chosen += [
+            ("--timeout", f"{self.timeout:.12g}s" if self.timeout else None),
+            ("--ready", self.ready),
+            ("--clock", self.clock),
+            ("--repeat", self.repeat > 1 and str(self.repeat)),
+            ("--strict", self.strict),
+            ("--settle", self.settle),
+            ("--update", self.update),
+        ]
         words = ["termverify", "diff" if self.against else command, shell_word(file)]
-        for option, value in chosen.items():
-            if isinstance(value, str):
-                words.append(option + ("=" if value.startswith("-") else " ") + shell_word(value))
-            elif value:
+        for option, value in chosen:
+            if value is True:
                 words.append(option)
+            elif value:
+                words.append(option + ("=" if value.startswith("-") else " ") + shell_word(value))
         return " ".join(words)
 
 
@@ -84,13 +95,3 @@ def shown_name(scenario: Scenario) -> str:
     """Return the name as it is printed: on one line, and without secrets."""
     secrets = scenario.secrets
     return one_line(Redactor(secrets, {}).hide(scenario.name) if secrets else scenario.name)
-
-
-def shell_word(text: str) -> str:
-    """Quote text so that the user's shell passes it on unchanged."""
-    windows = sys.platform == "win32"
-    if re.fullmatch(r"[\w./:+=@\\-]+" if windows else r"[\w./:+=@-]+", text):
-        return text
-    if not re.search(r'["$`%]' if windows else r'["$`\\!]', text):
-        return f'"{text}"'
-    return "'" + text.replace("'", "''" if windows else "'\\''") + "'"

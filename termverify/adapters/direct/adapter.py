@@ -24,9 +24,9 @@ from termverify.adapters.direct.isolation import (
 from termverify.errors import InputError
 from termverify.launch import ConstraintName, Launch
 from termverify.sandbox.environment import scenario_variables
-from termverify.sandbox.locales import locale_problem
 from termverify.sandbox.workspace import Workspace
-from termverify.sandbox.zones import zone_problem
+from termverify.system.locales import locale_problem
+from termverify.system.zones import zone_problem
 from termverify.transcript.config import locale_tag
 from termverify.transcript.inputs import NOTHING, Advance, Input, Resize, Stop
 from termverify.transcript.model import Aborted, Finished, Receipt

@@ -4,9 +4,7 @@ import contextlib
 import importlib
 import io
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any, TypeVar
@@ -14,10 +12,9 @@ from typing import Any, TypeVar
 from termverify.adapters.answering import Tail
 from termverify.adapters.direct.application import Application, Ports
 from termverify.errors import RunError
+from termverify.system.alarm import repeating_alarm
 
 T = TypeVar("T")
-_Handler = Callable[[int, FrameType | None], None]
-_SECONDS_BETWEEN_TRIES = 0.05
 _LONGEST_TIMER = 1e8
 
 
@@ -163,7 +160,7 @@ def call_within(seconds: float, function: Callable[[], T]) -> T:
             expired = True
             raise Expired
 
-    silence = _set_alarm(min(max(seconds, 1e-3), _LONGEST_TIMER), ring)
+    silence = repeating_alarm(min(max(seconds, 1e-3), _LONGEST_TIMER), ring)
     try:
         result = function()
     finally:
@@ -172,45 +169,3 @@ def call_within(seconds: float, function: Callable[[], T]) -> T:
     if expired:
         raise Expired
     return result
-
-
-if sys.platform == "win32":
-
-    def _set_alarm(seconds: float, ring: _Handler) -> Callable[[], None]:
-        """Ring from then on, until silenced. Only SIGINT wakes a sleeping thread here."""
-        due, silenced = threading.Event(), threading.Event()
-
-        def keep_ringing() -> None:
-            pause = min(seconds, threading.TIMEOUT_MAX)
-            while not silenced.wait(pause):
-                due.set()
-                signal.raise_signal(signal.SIGINT)
-                pause = _SECONDS_BETWEEN_TRIES
-
-        def on_interrupt(number: int, frame: FrameType | None) -> None:
-            (ring if due.is_set() else signal.default_int_handler)(number, frame)
-
-        def silence() -> None:
-            silenced.set()
-            ringer.join()
-            signal.signal(signal.SIGINT, handler or signal.SIG_DFL)
-
-        handler = signal.signal(signal.SIGINT, on_interrupt)
-        ringer = threading.Thread(target=keep_ringing, daemon=True)
-        ringer.start()
-        return silence
-
-else:
-
-    def _set_alarm(seconds: float, ring: _Handler) -> Callable[[], None]:
-        """Ring from then on, until silenced."""
-        handler = signal.signal(signal.SIGALRM, ring)
-        timer = signal.setitimer(signal.ITIMER_REAL, seconds, _SECONDS_BETWEEN_TRIES)
-
-        def silence() -> None:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
-            if timer[0]:
-                signal.setitimer(signal.ITIMER_REAL, *timer)
-
-        return silence
