@@ -1,8 +1,9 @@
 """A scenario that has been validated, with its defaults, macros and matrix applied."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from termverify.checks.check import Check
+from termverify.checks.regions import Locator
 from termverify.errors import Source
 from termverify.launch import ConstraintName, Launch
 from termverify.transcript.inputs import Advance, Input, MouseButton
@@ -19,7 +20,7 @@ class Pointing(NamedTuple):
     column: int = 1
     button: MouseButton | None = None
     delta: int = 0
-    region: Any = None
+    region: Locator | None = None
     """Where to look for `text`, and where `row` and `column` count from."""
     modifiers: tuple[str, ...] = ()
     same_cell: bool = False

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from termverify.checks.capture import CaptureCheck
-from termverify.checks.process import ExitCheck, ExitChoiceCheck
+from termverify.checks.process import ExitChoiceCheck, checks_exit
 from termverify.errors import Problem, Source, mention, suggestion
 from termverify.launch import MAIN, Launch
 from termverify.scenario.model import Expected, Pointing, Step
@@ -40,19 +40,15 @@ class StepOrder:
     def check(self, checks: Iterable[Expected], uses: tuple[Source, ...] = ()) -> None:
         for check, source in checks:
             needs = check.needs()
-            if getattr(needs, "streams", False):
+            if needs.streams:
                 if not self._has_run:
                     hint = "stdout and stderr are those of a `run`; a terminal has `output`"
                     self._refuse(source, uses, "no `run` step comes before this", hint)
-            elif logs := getattr(needs, "logs", ()):
-                for name in set(logs) - set(self._services):
+            elif needs.logs:
+                for name in set(needs.logs) - set(self._services):
                     hint = suggestion(name, self._services) or "define it under services"
                     self._refuse(source, uses, f"unknown service {mention(name)}", hint)
-            elif not (
-                self._current
-                or needs.files
-                or (self._has_run and isinstance(check, ExitCheck | ExitChoiceCheck))
-            ):
+            elif not (self._current or needs.files or (self._has_run and checks_exit([check]))):
                 hint = "a `run` has `stdout` and `stderr`" if self._has_run else _NEEDS_TERMINAL
                 self._refuse(source, uses, "there is no terminal to check yet", hint)
             if self._several and isinstance(check, CaptureCheck) and check.name == "home":
