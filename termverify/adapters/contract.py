@@ -1,39 +1,25 @@
-"""What every adapter does.
+"""What the adapters share whose subjects answer each input themselves: JSONL and direct.
 
     negotiate  start  dispatch*  close
 
 One epoch is in flight at a time. After an outcome with an `end`, or a receipt without a tier,
 only `close` follows. `close` may come at any moment, and no call blocks past its deadline.
+A program on a terminal or on pipes gives no answers, so the session has to wait for it instead.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from termverify.transcript.inputs import Input
 from termverify.transcript.model import Diagnostic, End, Finished, Receipt
 from termverify.transcript.observation import Observation
 
-
-class Until(NamedTuple):
-    """The closing condition of an epoch.
-
-    A subject that answers each input itself needs only `timeout` and `output`: its one answer
-    closes the epoch whether or not it `holds`.
-    """
-
-    timeout: float
-    holds: Callable[[Observation], bool] | None = None
-    """Without it, the epoch closes when the program can take `next_input`."""
-    settle: Literal["no", "try", "must"] = "no"
-    """Wait for timers too. At the deadline, `try` accepts a program that has not settled."""
-    next_input: Input | None = None
-    output: bool = False
-    """Whether observations need `output`."""
-    styles: bool = False
-    """Whether frames need `spans`."""
+INPUT_NOT_DELIVERED = Diagnostic("input-not-delivered", "the program had already exited")
 
 
 class Outcome(NamedTuple):
+    """How an epoch went."""
+
     observation: Observation | None
     diagnostics: tuple[Diagnostic, ...] = ()
     end: End | None = None
@@ -45,20 +31,17 @@ class Adapter(Protocol):
     def negotiate(self) -> Sequence[Receipt]:
         """Return receipts in CONSTRAINT_ORDER, stopping after the first without a tier.
 
-        A tier below the launch's `require` is the runner's to refuse.
+        A tier below the launch's `require` is the session's to refuse.
         """
 
     def refusal(self, planned: Input) -> str | None:
-        """Say why this adapter, on this platform, cannot take an input. Asked before the start."""
+        """Say why this adapter cannot take an input. Asked before the start."""
 
-    def start(self, until: Until) -> Outcome:
+    def start(self, timeout: float) -> Outcome:
         """Give the first observation. Raises RunError if the program cannot be started."""
 
-    def dispatch(self, sent: Input, until: Until) -> Outcome:
-        """Send one input and drain it. Raises InputError if it cannot be sent as written."""
+    def dispatch(self, sent: Input, timeout: float) -> Outcome:
+        """Send one input and take its answer. Raises InputError if it cannot be sent as written."""
 
     def close(self) -> Finished | None:
-        """End every process of the run; say how the program ended, if it was ever started."""
-
-
-INPUT_NOT_DELIVERED = Diagnostic("input-not-delivered", "the program had already exited")
+        """End the subject, and say how it ended if it was ever started."""

@@ -48,7 +48,7 @@ class Evidence:
         from termverify.report.screens import render_text
 
         paths = [_write(folder, "transcript.jsonl", encoded)]
-        if recording := self._session.recording:
+        if recording := self._session.recordings.get("main"):
             paths.append(_write(folder, "run.cast", recording.asciicast(self._redactor)))
         if screen := result.failures[0].screen:
             screen = screen._replace(frame=self._redactor.hide_frame(screen.frame))

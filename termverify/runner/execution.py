@@ -14,7 +14,7 @@ from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind
 from termverify.session import Session, run_plan
 from termverify.transcript.model import Transcript
-from termverify.verdict.judge import JudgeContext, judge
+from termverify.verdict.judge import judge
 from termverify.verdict.outcomes import bare_result, errored, with_expected_failure
 from termverify.verdict.results import Result
 from termverify.verdict.secrecy import hidden_result
@@ -81,7 +81,7 @@ def _run(scenario: Scenario, options: Options, scratch: str) -> JobResult:
         if options.keep_steps or options.artifacts or options.transcripts:
             plan = in_colour(plan)
         transcript = run_plan(plan, session, settle=options.settle)
-        context = JudgeContext(session.variables, session.activity, options.keep_steps)
+        context = session.context(options.keep_steps)
         result = _with_hints(judge(scenario, plan, transcript, context), transcript)
         notes: list[str] = []
         # A screen that is known to be wrong must not become the reference.

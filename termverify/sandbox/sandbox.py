@@ -127,6 +127,10 @@ class Sandbox:
             *remedies.toolchain_hints(self.environment, printed),
         )
 
+    def is_held_up(self) -> bool:
+        """Whether a thread of the run waits for us to allow what it is doing on the network."""
+        return self.loopback is not None and self.loopback.busy()
+
     def listens(self, port: int) -> bool:
         """Whether the run's processes would find a listener on a TCP port of their machine."""
         from termverify.sandbox.ports import is_listened_on

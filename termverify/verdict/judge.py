@@ -1,16 +1,16 @@
 """A scenario's plan and a transcript give a result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from termverify.checks import patterns
+from termverify.checks import explaining, patterns
 from termverify.checks.check import Explanation
-from termverify.checks.process import expects_exit
+from termverify.checks.process import checks_exit, expects_exit
 from termverify.checks.snapshot import SnapshotCheck
 from termverify.errors import Source
-from termverify.launch import SETUP_FAILED
+from termverify.launch import MAIN
 from termverify.plan import Epoch, Plan, Progress
-from termverify.scenario.model import Expected, Pointing, Scenario
+from termverify.scenario.model import Expected, Pointing, Scenario, Step
 from termverify.transcript import inputs
 from termverify.transcript.model import (
     OWN_FAULTS,
@@ -20,14 +20,24 @@ from termverify.transcript.model import (
     Transcript,
     Unsupported,
 )
-from termverify.transcript.observation import Exit, Observation
+from termverify.transcript.observation import CommandResult, Exit, Observation, ProgramState
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.hindsight import Hindsight
-from termverify.verdict.results import Failure, Notice, Result, Screenshot, Status, StepResult
+from termverify.verdict.results import (
+    CommandView,
+    Failure,
+    Notice,
+    ProgramView,
+    Result,
+    Screenshot,
+    Status,
+    StepResult,
+)
 from termverify.verdict.secrecy import hidden_observation
 
 ACCEPT_EXIT = "if that is right, add"
-_WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch")
+_WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch", "time-flowed")
+_STEP_WARNING_CODES = ("pipe-left-open",)
 # How programs end when they are asked to: by the signal, or with a code that stands for one.
 _EXITS_ON_REQUEST = (
     *(Exit("signal", name) for name in ("SIGTERM", "SIGHUP")),
@@ -37,11 +47,14 @@ _EXITS_ON_REQUEST = (
 
 
 class JudgeContext(NamedTuple):
-    """What a judgement is told beyond the plan and the transcript."""
+    """What the judge is told beyond the plan and the transcript. Only `variables` bear on it."""
 
     variables: Mapping[str, str]
     activity: str = ""
     keep_steps: bool = False
+    programs: Sequence[tuple[ProgramView, ...]] = ()
+    """The run's other programs, at the end of each exchange."""
+    timer_seconds: float = 0.0
 
 
 def judge(scenario: Scenario, plan: Plan, transcript: Transcript, context: JudgeContext) -> Result:
@@ -59,13 +72,19 @@ class _Judge:
         self._hindsight = Hindsight()
         self._steps: list[StepResult] = []
         self._warnings: list[Notice] = []
+        self._taken = 0
+        """How many exchanges have been judged."""
         self._seen: Observation | None = None
+        self._command: CommandResult | None = None
+        """The last `run`, with its streams."""
         self._last_sent: Epoch | None = None
-        self._exit_expected = False
+        self._excused: set[str] = set()
+        """The terminals whose programs ended as a step said they would."""
+        self._stopped: set[str] = set()
 
     def result(self, plan: Plan) -> Result:
         scenario, end = self._scenario, self._transcript.end
-        failures = self._walk(plan) or self._unexpected_end()
+        failures = self._walk(plan) or self._unexpected_exits()
         status: Status = "failed" if failures else "passed"
         if isinstance(end, Unsupported):
             status = "unsupported"
@@ -82,146 +101,207 @@ class _Judge:
             receipts=self._transcript.receipts,
             steps=tuple(self._steps),
             yaml=scenario.text if self._context.keep_steps else "",
+            theme=scenario.launch.theme,
+            virtual_ms=self._seen.elapsed_ms if self._seen else None,
+            timer_ms=round(self._context.timer_seconds * 1000),
         )
 
     def _walk(self, plan: Plan) -> list[Failure]:
-        exchanges = self._transcript.exchanges
-        for index, planned in enumerate(plan):
-            epoch = self._progress.bound(planned)
-            exchange = exchanges[index] if index < len(exchanges) else None
-            is_last = index >= len(exchanges) - 1
-            failures = self._judge_epoch(epoch, exchange, is_last)
-            if self._context.keep_steps and (exchange or self._seen):
-                self._steps.append(self._step_result(epoch, held=not failures))
-            if failures:
-                return failures
-        if len(exchanges) > len(plan):
-            return [
-                self._failure(Explanation("the transcript has more inputs than the scenario"), None)
-            ]
+        exchanges = iter(self._transcript.exchanges)
+        with patterns.time_limit(max(5, *(epoch.timeout for epoch in plan))):
+            for epoch in self._progress.epochs(plan):
+                exchange = None if epoch.gave_up else next(exchanges, None)
+                failures = self._judge_epoch(epoch, exchange)
+                if self._context.keep_steps and (exchange or self._seen):
+                    self._steps.append(self._step_result(epoch, held=not failures))
+                if failures:
+                    return failures
+        if next(exchanges, None):
+            return [self._failure(Explanation("the transcript has more inputs than the scenario"))]
         return []
 
-    def _judge_epoch(self, epoch: Epoch, exchange: Exchange | None, is_last: bool) -> list[Failure]:
-        before = self._seen
+    def _judge_epoch(self, epoch: Epoch, exchange: Exchange | None) -> list[Failure]:
+        before, end = self._seen, self._transcript.end
         if exchange is not None:
-            self._take_in(exchange)
-        if is_last and not isinstance(self._transcript.end, Finished):
-            return [self._fault(epoch)]
-        if complaint := self._obstacle(epoch, exchange):
-            return [self._failure(Explanation(complaint), _source(epoch, sender=True), epoch)]
+            self._take_in(epoch, exchange)
+        if self._taken == len(self._transcript.exchanges) and not isinstance(end, Finished):
+            return [self._abort(epoch, end)]
+        if not epoch.gave_up and (complaint := self._obstacle(epoch, exchange)):
+            return [self._failure(Explanation(complaint), epoch, _step(epoch, sender=True))]
         if epoch.sends:
             self._last_sent = epoch
             self._hindsight.input_sent(epoch, before)
         seen = self._seen if exchange is None else exchange.observation
         if seen is None:
             ended = Explanation("the run ended without an observation to check")
-            return [self._failure(ended, _source(epoch), epoch)] if epoch.waiter else []
-        with patterns.time_limit(max(epoch.timeout, 5)):
-            return self._judge_checks(epoch, seen)
+            return [self._failure(ended, epoch, epoch.waiter)] if epoch.waiter else []
+        if epoch.command_failed(seen):
+            return [self._failed_command(epoch)]
+        return self._judge_checks(epoch, seen)
 
     def _judge_checks(self, epoch: Epoch, seen: Observation) -> list[Failure]:
         if unmet := self._progress.unmet(epoch, seen):
-            return [self._failure(self._explain(item, seen), item.source, epoch) for item in unmet]
+            return [self._unmet(item, epoch, seen) for item in unmet]
+        name = seen.program or MAIN
         if seen.ended == "deadline":
-            if not self._was_stopped():
+            if not (self._last_sent and isinstance(self._last_sent.input, inputs.Stop)):
                 late = Explanation("the program had not finished reacting by the deadline")
-                return [self._failure(late, _source(epoch), epoch)]
-            self._warnings.append(
-                Notice("the program had to be killed after `stop`", _source(epoch))
-            )
-        self._exit_expected |= expects_exit(epoch.checks, seen)
+                return [self._failure(late, epoch, _step(epoch))]
+            self._excused.add(name)
+            self._warn("the program had to be killed after `stop`", epoch)
+        checks = [item.check for item in epoch.sender.until] if epoch.sender else []
+        means_command = seen.command is not None and seen.command.is_current
+        if not means_command and expects_exit([*checks, *epoch.checks], seen):
+            self._excused.add(name)
         if notice := self._hindsight.warning(epoch):
             self._warnings.append(notice)
         return []
 
-    def _take_in(self, exchange: Exchange) -> None:
-        self._seen = exchange.observation or self._seen
+    def _take_in(self, epoch: Epoch, exchange: Exchange) -> None:
+        self._taken += 1
+        self._seen = seen = exchange.observation or self._seen
+        if seen and seen.command and seen.command.stdout is not None:
+            self._command = seen.command
+        if isinstance(exchange.input, inputs.Stop):
+            self._stopped.add((seen and seen.program) or MAIN)
         for code, message, _ in exchange.diagnostics:
             if code in _WARNING_CODES:
                 self._warnings.append(Notice(message, self._scenario.launch_source))
+            elif code in _STEP_WARNING_CODES:
+                self._warn(message, epoch)
+
+    def _warn(self, message: str, epoch: Epoch) -> None:
+        step = _step(epoch, sender=True)
+        self._warnings.append(Notice(message, step and step.source))
 
     def _obstacle(self, epoch: Epoch, exchange: Exchange | None) -> str | None:
         """Say why an epoch's input did not reach the program, if it did not."""
         end = self._transcript.end
-        assert isinstance(end, Finished) or exchange is not None
         if exchange is not None and not _is_planned(exchange.input, epoch):
             sent = inputs.describe(exchange.input) if exchange.input else "the start"
             return f"the transcript is not of this scenario: here it has {sent}"
-        if (
-            exchange is None
-            and isinstance(end, Finished)
-            and end.forced
-            and not self._was_stopped()
-        ):
+        cut_short = isinstance(end, Finished) and end.forced and not self._stopped
+        if exchange is None and (cut_short or self._transcript.several):
             return "the transcript ends before this step"
         lost = exchange is None or any(
-            d.code == "input-not-delivered" for d in exchange.diagnostics
+            each.code == "input-not-delivered" for each in exchange.diagnostics
         )
         if lost and epoch.sends and not isinstance(epoch.input, inputs.Stop):
-            how = f" with {end.exit}" if isinstance(end, Finished) else ""
+            ended = self._seen and self._seen.exit
+            ended = ended or (end.exit if isinstance(end, Finished) else None)
+            how = f" with {ended}" if ended else ""
             return f"this input was not sent: the program had already ended{how}"
         return None
 
-    def _fault(self, epoch: Epoch) -> Failure:
-        end = self._transcript.end
-        assert not isinstance(end, Finished)
+    def _abort(self, epoch: Epoch, end: Aborted | Unsupported) -> Failure:
+        scenario = self._scenario
         if isinstance(end, Unsupported):
-            message = f"{end.constraint}: {end.message}"
-            return self._failure(Explanation(message), self._scenario.launch_source)
+            required = dict(scenario.require_sources).get(end.constraint)
+            source = required if end.code == "constraint-not-enforced" else None
+            failure = self._failure(Explanation(f"{end.constraint}: {end.message}"))
+            return failure._replace(source=source or scenario.launch_source, code=end.code)
         message, _, more = end.message.partition("\n")
         details = end.details if isinstance(end.details, dict) else {}
-        evidence = [
-            more,
-            *(details.get(name) for name in ("line", "printed", "traceback", "stderr")),
-        ]
+        evidence = [more, *map(details.get, ("line", "printed", "traceback", "stderr"))]
         detail = "\n".join(part.rstrip() for part in evidence if isinstance(part, str) and part)
-        if end.blames_subject:
+        if end.blames_subject and "service" not in details:
             message = f"{end.code}: {message}"
-        source = _source(epoch, sender=end.code != "pattern-timeout")
-        if epoch.input is None and end.code != "pattern-timeout":
-            in_setup = message.startswith(SETUP_FAILED) and self._scenario.setup_source
-            source = in_setup or self._scenario.launch_source
-        return self._failure(Explanation(message, detail=detail), source, epoch)
+        step = _step(epoch, sender=end.code != "pattern-timeout")
+        failure = self._failure(Explanation(message, detail=detail), epoch, step)
+        source = self._source_before_steps(epoch, end.code, details)
+        if source is not None:
+            failure = failure._replace(source=source, uses=())
+        if any(view.name == details.get("service") for view in failure.programs):
+            failure = failure._replace(detail="")  # Its log is shown with the others.
+        return failure._replace(code=end.code)
 
-    def _unexpected_end(self) -> list[Failure]:
-        end = self._transcript.end
+    def _source_before_steps(
+        self, epoch: Epoch, code: str, details: Mapping[str, object]
+    ) -> Source | None:
+        scenario = self._scenario
+        if code == "setup-failed":
+            lines: dict[object, Source] = dict(enumerate(scenario.setup_sources))
+            return lines.get(details.get("index"), scenario.launch_source)
+        for service, source in zip(scenario.launch.services, scenario.service_sources, strict=True):
+            if service.name == details.get("service"):
+                return source
+        return scenario.launch_source if epoch.input is None and code != "pattern-timeout" else None
+
+    def _failed_command(self, epoch: Epoch) -> Failure:
+        assert self._command is not None
+        if self._command.exit is None:
+            late = Explanation("the command had not ended by the deadline, and was killed")
+            failure = self._failure(late, epoch, epoch.sender)
+            hint = "raise `timeout`; a program that goes on running needs `start` or `services`"
+            return failure._replace(code="command-timeout", hints=(hint,), after="")
+        failure = self._exit_failure("the command", self._command.exit, epoch)
+        return failure._replace(after="")
+
+    def _unexpected_exits(self) -> list[Failure]:
+        end, seen = self._transcript.end, self._seen
         assert isinstance(end, Finished)
-        asked = self._was_stopped() and end.exit in _EXITS_ON_REQUEST
-        if end.forced or asked or self._exit_expected or end.exit == Exit("code", 0):
-            return []
-        value = str(end.exit.value).removeprefix("SIG")
-        written = value if end.exit.kind == "code" else f"{{signal: {value}}}"
-        source = _source(self._last_sent, sender=True) if self._last_sent else None
-        failure = self._failure(
-            Explanation(f"the program ended with {end.exit}, which no step expected"),
-            source or self._scenario.launch_source,
+        ended = end.programs
+        if not self._transcript.several and not end.forced:
+            ended = (ProgramState(MAIN, "terminal", end.exit),)
+        last = self._transcript.exchanges[-1]
+        # What a program printed as it crashed came after the last check.
+        self._seen = last.later or seen
+        said = [each.message for each in last.diagnostics if each.code == "stderr"]
+        failures = [
+            self._exit_failure(
+                f"the program of {name}"
+                if seen and name != (seen.program or MAIN)
+                else "the program",
+                how,
+                self._last_sent,
+            )._replace(detail="\n".join(said))
+            for name, kind, how in ended
+            if kind == "terminal" and how is not None and not self._may_end(name, how)
+        ]
+        if failures and self._steps:
+            self._steps[-1] = self._steps[-1]._replace(held=False, screen=self._screenshot())
+        return failures
+
+    def _may_end(self, name: str, how: Exit) -> bool:
+        asked = name in self._stopped and how in _EXITS_ON_REQUEST
+        return asked or name in self._excused or how == Exit("code", 0)
+
+    def _exit_failure(self, who: str, how: Exit, epoch: Epoch | None) -> Failure:
+        value = str(how.value).removeprefix("SIG")
+        written = value if how.kind == "code" else f"{{signal: {value}}}"
+        what = Explanation(f"{who} ended with {how}, which no step expected")
+        failure = self._failure(what, None, _step(epoch, sender=True) if epoch else None)
+        return failure._replace(
+            source=failure.source or self._scenario.launch_source,
+            activity="",
+            code="unexpected-exit",
+            hints=(f"{ACCEPT_EXIT} `- expect: {{exit: {written}}}`",),
         )
-        return [failure._replace(hints=(f"{ACCEPT_EXIT} `- expect: {{exit: {written}}}`",))]
 
-    def _was_stopped(self) -> bool:
-        exchanges = self._transcript.exchanges
-        return bool(exchanges) and isinstance(exchanges[-1].input, inputs.Stop)
-
-    def _explain(self, item: Expected, seen: Observation) -> Explanation:
+    def _unmet(self, item: Expected, epoch: Epoch, seen: Observation) -> Failure:
         if item.check.holds(seen):
             message = "held so far, but the program had not settled by the deadline"
-            return Explanation(message, item.check.describe())
-        # An explanation quotes and cuts what it is shown, after which a secret could not be found.
-        hide = self._scenario.secrets and not isinstance(item.check, SnapshotCheck)
-        return item.check.explain(hidden_observation(seen, self._redactor) if hide else seen)
+            what = Explanation(message, item.check.describe())
+        else:
+            # An explanation quotes and cuts what it is shown, and a cut secret cannot be found.
+            hide = self._scenario.secrets and not isinstance(item.check, SnapshotCheck)
+            what = item.check.explain(hidden_observation(seen, self._redactor) if hide else seen)
+        failure = self._failure(what, epoch, epoch.waiter)._replace(source=item.source)
+        if checks_exit([item.check]) or epoch.gave_up:
+            failure = failure._replace(activity=_why_given_up(epoch))
+        return failure
 
     def _failure(
-        self, what: Explanation, source: Source | None, epoch: Epoch | None = None
+        self, what: Explanation, epoch: Epoch | None = None, step: Step | None = None
     ) -> Failure:
-        seen = self._seen
-        activity = self._context.activity
-        if seen is not None and seen.exit is not None:
-            activity = (
-                "" if str(seen.exit) in what.message else f"the program had ended with {seen.exit}"
-            )
+        seen, activity = self._seen, self._context.activity
+        command = self._command_view(epoch)
+        if seen is not None and seen.exit is not None and not (command or activity):
+            lost = epoch is not None and epoch.sends and epoch is not self._last_sent
+            activity = "" if lost else f"the program had ended with {seen.exit}"
         return Failure(
             what.message,
-            source,
+            step.source if step else None,
             _label(epoch) if epoch else "",
             what.expected,
             what.actual,
@@ -229,6 +309,12 @@ class _Judge:
             after=self._last_input(),
             activity=activity,
             screen=self._screenshot(),
+            uses=step.uses if step else (),
+            region=what.region,
+            found=what.found,
+            program=seen.program if seen else "",
+            command=command,
+            programs=self._programs(),
         )
 
     def _last_input(self) -> str:
@@ -246,16 +332,39 @@ class _Judge:
         seen = self._seen
         return Screenshot(seen.frame, seen.cursor) if seen and seen.frame else None
 
+    def _command_view(self, epoch: Epoch | None) -> CommandView | None:
+        command, now = self._command, self._seen and self._seen.command
+        checked = epoch is not None and any(check.needs().streams for check in epoch.checks)
+        if not (command and now and (now.is_current or checked)):
+            return None
+        streams = (
+            self._tail(each.text) if each else "" for each in (command.stdout, command.stderr)
+        )
+        return CommandView(command.text, str(command.exit or ""), *streams)
+
+    def _programs(self) -> tuple[ProgramView, ...]:
+        views = self._context.programs[: self._taken]
+        return tuple(view._replace(log=self._tail(view.log)) for view in views[-1]) if views else ()
+
+    def _tail(self, text: str) -> str:
+        return text and explaining.tail(self._redactor.hide(text))
+
     def _step_result(self, epoch: Epoch, held: bool) -> StepResult:
+        seen = self._seen or Observation()
         steps = [step for step in (epoch.sender, epoch.waiter) if step]
+        looks = epoch.sender.until if epoch.sender and epoch.must_settle else ()
         return StepResult(
             _action(epoch),
-            "; ".join(check.describe() for check in epoch.checks),
-            tuple(step.source.line for step in steps if step.source.file == self._scenario.file),
+            "; ".join(check.describe() for check in epoch.checks or [each.check for each in looks]),
+            tuple(dict.fromkeys(n for step in steps for n in _lines(step, self._scenario.file))),
             held,
-            (self._seen and self._seen.ended) or "",
+            seen.ended or "",
             _label(epoch),
             self._screenshot(),
+            seen.program,
+            self._command_view(epoch),
+            self._programs(),
+            seen.elapsed_ms,
         )
 
 
@@ -265,21 +374,45 @@ def _is_planned(sent: inputs.Input | None, epoch: Epoch) -> bool:
     return sent == epoch.input
 
 
-def _source(epoch: Epoch, sender: bool = False) -> Source | None:
-    step = (epoch.sender or epoch.waiter) if sender else (epoch.waiter or epoch.sender)
-    return step.source if step else None
+def _step(epoch: Epoch, sender: bool = False) -> Step | None:
+    return (epoch.sender or epoch.waiter) if sender else (epoch.waiter or epoch.sender)
+
+
+def _lines(step: Step, file: str) -> list[int]:
+    own = range(step.first_line or step.source.line, max(step.last_line, step.source.line) + 1)
+    uses = [use.line for use in step.uses if use.file == file]
+    return [*own, *uses] if step.source.file == file else uses
 
 
 def _label(epoch: Epoch) -> str:
     return next((step.label for step in (epoch.waiter, epoch.sender) if step and step.label), "")
 
 
+def _why_given_up(epoch: Epoch) -> str:
+    if epoch.gave_up is None:
+        return ""
+    reason, rounds = epoch.gave_up
+    if reason == "unchanged":
+        return f"`until` stopped after {rounds} times, as the input no longer changed the screen"
+    return f"`until` stopped at its limit of {rounds}; `times` raises it"
+
+
 def _action(epoch: Epoch) -> str:
     sent = epoch.input
-    if isinstance(sent, inputs.Text) and epoch.sender and epoch.sender.action == "press":
+    if (
+        isinstance(sent, inputs.Text)
+        and sent.text
+        and epoch.sender
+        and epoch.sender.action == "press"
+    ):
         return f"press {inputs.quote(sent.text)}"
     if not isinstance(sent, Pointing):
         return "start" if sent is None else inputs.describe(sent) if epoch.sends else ""
     where = inputs.quote(sent.text) if sent.text else f"row {sent.row}, column {sent.column}"
-    verb = {"press": "press the mouse on", "release": "click", "scroll": f"scroll {sent.delta} at"}
+    verb = {
+        "press": "press the mouse on",
+        "move": "drag to",
+        "release": "drop on" if epoch.sender and epoch.sender.action == "drag" else "click",
+        "scroll": f"scroll {sent.delta} at",
+    }
     return f"{verb[sent.action]} {where}"

@@ -6,6 +6,7 @@ from support import write
 
 from termverify.adapters.direct.adapter import DirectAdapter
 from termverify.launch import Launch
+from termverify.sandbox.sandbox import Sandbox
 from termverify.sandbox.workspace import Workspace
 
 PEER = """
@@ -33,7 +34,9 @@ def opened(tmp_path):
     adapters = []
 
     def make(kind, launch):
-        adapters.append(kind(launch, Workspace(str(tmp_path)), "run"))
+        workspace = Workspace(str(tmp_path))
+        place = workspace if kind is DirectAdapter else Sandbox(launch, workspace)
+        adapters.append(kind(launch, place, "run"))
         return adapters[-1]
 
     yield make

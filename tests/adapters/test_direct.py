@@ -6,14 +6,13 @@ import sys
 import pytest
 from support import posix_only, write
 
-from termverify.adapters.contract import Until
 from termverify.errors import RunError
 from termverify.launch import Constraints
 from termverify.transcript.inputs import ENTER, NOTHING, Advance, Paste, Resize, Stop
 from termverify.transcript.model import Finished
 from termverify.transcript.observation import Event, Exit
 
-PATIENT = Until(20)
+PATIENT = 20
 
 
 def app(handle="pass", view="View(state=self.state)"):
@@ -32,10 +31,10 @@ class App:
 """
 
 
-def after(adapter, *inputs, until=PATIENT):
+def after(adapter, *inputs, timeout=PATIENT):
     outcome = adapter.start(PATIENT)
     for sent in inputs:
-        outcome = adapter.dispatch(sent, until)
+        outcome = adapter.dispatch(sent, timeout)
     return outcome
 
 
@@ -143,7 +142,7 @@ def test_a_missing_factory_cannot_be_started(direct, name):
 )
 def test_a_hang_ends_at_the_deadline(direct, hang):
     before = signal.getsignal(signal.SIGALRM)
-    assert after(direct(app(hang)), ENTER, until=Until(0.05)).end.code == "epoch-timeout"
+    assert after(direct(app(hang)), ENTER, timeout=0.05).end.code == "epoch-timeout"
     assert signal.getsignal(signal.SIGALRM) == before
     assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 

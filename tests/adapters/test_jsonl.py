@@ -3,7 +3,7 @@ import os
 import pytest
 from support import linux_only, posix_only
 
-from termverify.adapters.contract import INPUT_NOT_DELIVERED, Until
+from termverify.adapters.contract import INPUT_NOT_DELIVERED
 from termverify.adapters.jsonl.adapter import JsonlAdapter
 from termverify.errors import InputError, RunError
 from termverify.launch import Constraints
@@ -22,7 +22,7 @@ from termverify.transcript.model import Aborted, Finished
 from termverify.transcript.observation import Event, Exit, Region
 
 pytestmark = posix_only
-PATIENT, HASTY = Until(20), Until(0.3)
+PATIENT, HASTY = 20, 0.3
 FINISH = "send('run.finished', exit={'kind': 'code', 'value': 0})"
 SHORT_FRAME = {"lines": [], "columns": 1, "rows": 1}
 ECHO = "ready()\nwhile True: send('observation', **seen(hear(), events=[{'type': 'e', 'data': 1}]))"
@@ -151,8 +151,8 @@ def test_a_bad_start(jsonl, script, more, code):
     ],
 )
 def test_a_bad_answer(started, reaction, code, words):
-    until = Until(0.6) if code == "epoch-timeout" else PATIENT
-    outcome = started(f"ready(); hear()\n{reaction}").dispatch(ENTER, until)
+    timeout = 0.6 if code == "epoch-timeout" else PATIENT
+    outcome = started(f"ready(); hear()\n{reaction}").dispatch(ENTER, timeout)
     assert isinstance(outcome.end, Aborted)
     assert (outcome.observation, outcome.end.code) == (None, code)
     assert words in outcome.end.message
@@ -187,11 +187,11 @@ def test_the_exit_that_the_system_reports_counts(started):
     assert [each.code for each in outcome.diagnostics] == ["exit-mismatch", "stderr"]
 
 
-def test_an_exit_after_the_answer_is_awaited_only_by_a_step_that_expects_it(started):
+def test_an_exit_after_the_answer_is_seen_only_when_it_is_awaited(started):
     script = "ready(); hear(); send('observation', **seen()); sys.exit(3)"
-    assert started(script).dispatch(ENTER, Until(20, lambda seen: False)).end is None
-    expecting = Until(20, lambda seen: seen.exit == Exit("code", 0))
-    assert started(script).dispatch(ENTER, expecting).end == Finished(Exit("code", 3))
+    adapter = started(script)
+    assert adapter.dispatch(ENTER, PATIENT).end is None
+    assert adapter.await_exit(PATIENT).end == Finished(Exit("code", 3))
 
 
 @linux_only

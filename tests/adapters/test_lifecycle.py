@@ -4,6 +4,8 @@ import contextlib
 
 import campaign
 import pytest
+from hypothesis import strategies
+from hypothesis.stateful import RuleBasedStateMachine, rule
 from support import posix_only, write
 
 from termverify.errors import RunError
@@ -62,7 +64,7 @@ INPUTS = {
 ENDS = {"click": "input-refused", "fail": "application-error", "stop": 0, "exit": 3}
 REFUSED = "out of turn"
 # Each operation with its answer. An input gives (state, events, end), `finish` (epochs, end).
-PREFIX = [
+KNOWN = [
     ("start", REFUSED),
     ("negotiate", 7),
     ("type", REFUSED),
@@ -173,6 +175,37 @@ class Driver(contextlib.ExitStack):
         return end and end.code
 
 
+class Lifecycle(RuleBasedStateMachine):
+    def __init__(self, launch, scratch):
+        super().__init__()
+        self.model, self.driver, self.scratch = Model(), Driver(launch, scratch), scratch
+
+    @rule(data=strategies.data())
+    def operate(self, data):
+        operation = data.draw(strategies.sampled_from(self.model.choices()))
+        assert self.driver.apply(operation) == self.model.apply(operation)
+
+    def teardown(self):
+        self.driver.close()
+        assert not list(self.scratch.iterdir())
+
+
+@pytest.fixture
+def subject(tmp_path, peer, adapter):
+    write(tmp_path / "app.py", DIRECT)
+    launch = peer(JSONL) if adapter == "jsonl" else Launch("direct", app="app:App")
+    (tmp_path / "runs").mkdir()
+    return launch._replace(folder=str(tmp_path)), tmp_path / "runs"
+
+
+@pytest.mark.parametrize("adapter", ["direct", pytest.param("jsonl", marks=posix_only)])
+def test_the_model_and_the_session_give_known_answers(subject):
+    model = Model()
+    with Driver(*subject) as driver:
+        for operation, expected in KNOWN:
+            assert driver.apply(operation) == model.apply(operation) == expected, operation
+
+
 # The JSONL adapter starts a process for each run, so it gets one seed.
 @pytest.mark.parametrize(
     ("adapter", "seed"),
@@ -181,17 +214,5 @@ class Driver(contextlib.ExitStack):
         pytest.param("jsonl", campaign.SEEDS[0], marks=posix_only),
     ],
 )
-def test_the_lifecycle_follows_the_model(tmp_path, peer, adapter, seed):
-    write(tmp_path / "app.py", DIRECT)
-    launch = peer(JSONL) if adapter == "jsonl" else Launch("direct", app="app:App")
-    scratch = tmp_path / "runs"
-    scratch.mkdir()
-    for rng, length in campaign.sequences(seed):
-        model, done = Model(), []
-        with Driver(launch._replace(folder=str(tmp_path)), scratch) as driver:
-            for operation, expected in PREFIX:
-                assert driver.apply(operation) == model.apply(operation) == expected, operation
-            for _ in range(length):
-                done.append(rng.choice(model.choices()))
-                assert driver.apply(done[-1]) == model.apply(done[-1]), done
-        assert not list(scratch.iterdir())
+def test_the_lifecycle_follows_the_model(subject, seed):
+    campaign.run(lambda: Lifecycle(*subject), seed)

@@ -41,6 +41,28 @@ def test_what_must_fail_fails(tmp_path, folder):
     )
 
 
+@pytest.mark.parametrize(("folder", "status"), [("pass", "passed"), ("fail", "failed")])
+def test_storing_transcripts_changes_no_verdict(tmp_path, folder, status):
+    done, results = outcome(tmp_path, CASES / "verdicts" / folder, "-j", "4", "--transcripts", "t")
+    assert {result["status"] for result in results} == {status}, done.stdout
+
+
+def test_what_proves_nothing_does_not_pass_strictly(tmp_path):
+    _, results = outcome(tmp_path, CASES / "verdicts" / "warn", "-j", "4")
+    fine = ("passed", "expected-failure")
+    assert len(results) == 9
+    assert not [each["name"] for each in results if each["status"] in fine and not each["warnings"]]
+
+
+@pytest.mark.parametrize(
+    "file", sorted(CASES.glob("commands/invalid/*")), ids=lambda path: path.stem
+)
+def test_steps_that_cannot_work_are_refused_with_their_place(tmp_path, file):
+    done = termverify("run", file, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"{file}:3:" in done.stderr
+
+
 def test_every_invalid_file_is_listed_and_nothing_runs(tmp_path):
     done = termverify("run", CASES / "run" / "invalid", CASES / "run" / "pass", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")

@@ -86,18 +86,6 @@ def test_the_horizon_counts_from_when_the_rest_of_the_check_holds(tmp_path):
     assert "is on the screen" in fails(tmp_path, reacting(code, step))
 
 
-def test_timers_that_add_up_to_the_horizon_are_outlasted():
-    from termverify.adapters.terminal.idleness import Rest
-    from termverify.adapters.terminal.tally import IdleTally
-
-    tally, spent = IdleTally(0.5), []
-    for at in (0, 0.503, 0.53):
-        rest = Rest(at, {}, reading=True, due=at + 0.05, opaque=False)
-        tally.add(rest)
-        spent.append(tally.spent(rest))
-    assert spent == [False, False, True]
-
-
 def test_a_longer_horizon_reaches_a_later_timer(tmp_path):
     code = "select.select([0], [], [], 0.9); print('ERR' + 'OR')"
     assert endings(passes(tmp_path, reacting(code, ABSENT)))[-1] == "settled"
@@ -107,7 +95,7 @@ def test_a_longer_horizon_reaches_a_later_timer(tmp_path):
 @pytest.mark.parametrize(
     ("code", "step", "ending"),
     [
-        ("print('ok')", "expect: ok", "idle"),
+        ("print('ok'); select.select([0], [], [], 0.4)", "expect: ok", "idle"),
         ("pass", ABSENT, "settled"),
         ("while True: select.select([0], [], [], 0.02)", ABSENT, "ticking"),
         ("print('ok')\\nwhile True: pass", "expect: ok", "busy"),
@@ -115,7 +103,7 @@ def test_a_longer_horizon_reaches_a_later_timer(tmp_path):
     ],
 )
 def test_each_epoch_says_why_it_ended(tmp_path, code, step, ending):
-    assert endings(passes(tmp_path, reacting(code, step))) == ["idle", "idle", ending]
+    assert endings(passes(tmp_path, reacting(code, step))) == ["settled", "settled", ending]
 
 
 def test_a_step_shorter_than_the_horizon_can_still_settle(tmp_path):

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 
 from termverify.adapters.answering import as_sent, refusal_of
-from termverify.adapters.contract import Outcome, Until
+from termverify.adapters.contract import Outcome
 from termverify.adapters.direct.application import (
     Application,
     ContractError,
@@ -74,7 +74,7 @@ class DirectAdapter:
     def refusal(self, planned: Input) -> str | None:
         return refusal_of(planned, "direct")
 
-    def start(self, until: Until) -> Outcome:
+    def start(self, timeout: float) -> Outcome:
         launch, root = self._launch, self._workspace.root
         if launch.setup:
             self._run_setup()
@@ -83,7 +83,7 @@ class DirectAdapter:
         self._imports = Imports(launch.folder, launch.app or "")
         self._surroundings, self._finished = Surroundings(root), _DISCARDED
         self._open.callback(self._surroundings.close)
-        return self._epoch(self._create, until.timeout)
+        return self._epoch(self._create, timeout)
 
     def _run_setup(self) -> None:
         from termverify.sandbox.sandbox import Sandbox
@@ -100,7 +100,7 @@ class DirectAdapter:
             raise ContractError(f"the factory returned {made}, which lacks handle() or view()")
         return self._observe()
 
-    def dispatch(self, sent: Input, until: Until) -> Outcome:
+    def dispatch(self, sent: Input, timeout: float) -> Outcome:
         if reason := self.refusal(sent):
             raise InputError(reason)
         sent = as_sent(sent)
@@ -112,7 +112,7 @@ class DirectAdapter:
             self._ports.now_ms += sent.delta_ms
         elif isinstance(sent, Stop):
             self._request_exit(0)
-        return self._epoch(lambda: self._react(sent), until.timeout)
+        return self._epoch(lambda: self._react(sent), timeout)
 
     def _react(self, sent: Input) -> Observation:
         returned: object = self._application.handle(sent)  # type: ignore[func-returns-value]

@@ -1,20 +1,23 @@
 """Runs a process that speaks termverify.control/v1 on its stdin and stdout."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 
 from termverify.adapters.answering import as_sent, refusal_of
-from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome, Until
+from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome
 from termverify.adapters.jsonl.child import Child
 from termverify.adapters.jsonl.conversation import Conversation, PeerError
 from termverify.adapters.jsonl.messages import answered, encode_message
+from termverify.adapters.readiness.waiter import KernelWaiter, PollingWaiter, Waiter
 from termverify.errors import InputError, RunError
 from termverify.launch import CONSTRAINT_ORDER, Command, Launch
 from termverify.sandbox.sandbox import Sandbox
-from termverify.sandbox.workspace import Workspace
+from termverify.system.probing import new_probes
 from termverify.transcript.config import to_config
 from termverify.transcript.encoding import identifier
 from termverify.transcript.inputs import NOTHING, Advance, Input, Stop
+from termverify.transcript.jsonlines import MIB
 from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt, Unsupported
 from termverify.transcript.observation import Exit, Observation
 from termverify.transcript.payloads import Payload, input_payload, to_exit, to_failure
@@ -23,9 +26,8 @@ Message = tuple[str, Payload]
 
 
 class JsonlAdapter:
-    def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
-        self._launch, self._workspace, self._run_id = launch, workspace, run_id
-        self._sandbox = Sandbox(launch, workspace)
+    def __init__(self, launch: Launch, sandbox: Sandbox, run_id: str) -> None:
+        self._launch, self._sandbox, self._run_id = launch, sandbox, run_id
         self._child = Child(self._sandbox)
         self._conversation = Conversation(self._child)
         self._last = Observation()
@@ -88,27 +90,25 @@ class JsonlAdapter:
     def refusal(self, planned: Input) -> str | None:
         return refusal_of(planned, "jsonl")
 
-    def start(self, until: Until) -> Outcome:
+    def start(self, timeout: float) -> Outcome:
         if self._setup_error:
             raise self._setup_error
         outcome, end = self._greeting, self._greeting.end
         was_late = isinstance(end, Aborted) and end.code == "handshake-timeout"
-        if was_late and until.timeout > self._launch.timeout:
-            outcome = self._handshake(until.timeout)
+        if was_late and timeout > self._launch.timeout:
+            outcome = self._handshake(timeout)
         if outcome.end:
             return outcome._replace(diagnostics=self._conversation.take_diagnostics())
         warnings = self._sandbox.diagnostics(self._sandbox.processes.pids())
-        outcome = self.dispatch(NOTHING, until)
+        outcome = self.dispatch(NOTHING, timeout)
         return outcome._replace(diagnostics=warnings + outcome.diagnostics)
 
-    def dispatch(self, sent: Input, until: Until) -> Outcome:
+    def dispatch(self, sent: Input, timeout: float) -> Outcome:
         if reason := self.refusal(sent):
             raise InputError(reason)
-        deadline, sent = time.monotonic() + until.timeout, as_sent(sent)
+        deadline, sent = time.monotonic() + timeout, as_sent(sent)
         try:
             outcome = Outcome(self._last) if sent == NOTHING else self._exchange(sent, deadline)
-            if not outcome.end and self._lacks_only_an_exit(until, deadline):
-                outcome = self._await_exit(deadline)
         except PeerError as error:
             outcome = Outcome(None, end=self._with_stderr(error.failed))
         diagnostics = self._conversation.take_diagnostics() + outcome.diagnostics
@@ -146,22 +146,46 @@ class JsonlAdapter:
         self._sandbox.advance(sent.delta_ms)
         return data
 
-    def _lacks_only_an_exit(self, until: Until, deadline: float) -> bool:
-        """A subject may answer and then exit, and a step that expects this must not race it."""
-        holds, last = until.holds, self._last
-        if holds is None or holds(last):
-            return False
-        codes = (code for code in range(256) if time.monotonic() < deadline)
-        return any(holds(last._replace(exit=Exit("code", code))) for code in codes)
-
-    def _await_exit(self, deadline: float) -> Outcome:
+    def await_exit(self, timeout: float) -> Outcome:
+        """Wait for the subject to end with no further input. If it does not, nothing changes."""
+        deadline = time.monotonic() + timeout
         try:
-            message = self._conversation.receive("idle", deadline)
+            outcome = self._ending(self._conversation.receive("idle", deadline), deadline)
         except PeerError as error:
-            if error.failed.code != "epoch-timeout" or self._child.exit():
-                raise
-            return Outcome(self._last)
-        return self._ending(message, deadline)
+            goes_on = error.failed.code == "epoch-timeout" and self._child.exit() is None
+            outcome = (
+                Outcome(self._last)
+                if goes_on
+                else Outcome(None, end=self._with_stderr(error.failed))
+            )
+        return outcome._replace(
+            diagnostics=self._conversation.take_diagnostics() + outcome.diagnostics
+        )
+
+    def settle(self) -> Outcome:
+        """Wait, for at most the horizon, for a crash that follows the last answer."""
+        child, launch = self._child, self._launch
+        probe = None
+        if launch.ready != "poll":
+            probe, _ = new_probes(self._sandbox.processes, self._sandbox.is_held_up)
+        waiter: Waiter = PollingWaiter(child, launch.horizon)
+        if probe:
+            waiter = KernelWaiter(child, launch, probe)
+            waiter.input_sent(None)
+        waiter.for_end(lambda: child.exit() is not None or len(child.received) > MIB)
+        if probe:
+            probe.close()
+        with contextlib.suppress(PeerError):
+            message = self._conversation.arrived("idle")
+            if message and message[0] == "run.failed":
+                return Outcome(None, end=to_failure(message[1]))
+        ended = child.exit()
+        return Outcome(None, self._last_words(ended), Finished(ended)) if ended else Outcome(None)
+
+    def _last_words(self, ended: Exit) -> tuple[Diagnostic, ...]:
+        self._child.pump(0)
+        stderr = str(self._child.stderr) if ended != Exit("code", 0) else ""
+        return (Diagnostic("stderr", stderr),) if stderr else ()
 
     def _ending(self, message: Message | None, deadline: float) -> Outcome:
         if message and message[0] == "run.failed":
@@ -174,8 +198,7 @@ class JsonlAdapter:
         if message and (claimed := to_exit(message[1]["exit"])) != exit:
             words = f"the subject announced {claimed}, but ended with {exit}"
             notes.append(Diagnostic("exit-mismatch", words))
-        if exit != Exit("code", 0) and (stderr := str(self._child.stderr)):
-            notes.append(Diagnostic("stderr", stderr))
+        notes += self._last_words(exit)
         return Outcome(self._last._replace(exit=exit, ended="exited"), tuple(notes), Finished(exit))
 
     def _with_stderr(self, failed: Aborted) -> Aborted:
@@ -185,10 +208,7 @@ class JsonlAdapter:
         return failed._replace(details=details or None)
 
     def close(self) -> Finished | None:
-        try:
-            return self._child.end()
-        finally:
-            self._sandbox.close()
+        return self._child.end()
 
 
 def _refused(receipts: Sequence[Receipt], refusal: Unsupported) -> Sequence[Receipt]:

@@ -9,10 +9,13 @@ from termverify.transcript.observation import Exit
 
 
 class Child:
+    terminal = None
+
     def __init__(self, sandbox: Sandbox) -> None:
         self.received = bytearray()
         """What came on stdout. The reader deletes what it has used."""
         self.stderr = Tail()
+        self.changes = 0
         self._sandbox = sandbox
         self._process: Process | None = None
 
@@ -27,11 +30,14 @@ class Child:
     def send(self, data: bytes) -> None:
         self._stdin.write(data)
 
-    def pump(self, seconds: float) -> None:
+    def pump(self, seconds: float) -> bool:
         """Wait until some bytes can move, or for `seconds`, and move a bounded number of them."""
         self._sandbox.processes.wait(seconds)
-        self.received += self._stdout.read()
-        self.stderr.add(self._stderr.read())
+        printed, errors = self._stdout.read(), self._stderr.read()
+        self.received += printed
+        self.stderr.add(errors)
+        self.changes += bool(printed or errors)
+        return bool(printed or errors)
 
     @property
     def is_sending(self) -> bool:

@@ -1,11 +1,13 @@
 """What the descriptors that a thread waits on lead to."""
 
 import contextlib
+import math
 import os
 import re
 import select
 import sys
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from termverify.system.linux import libc, procfs
@@ -13,43 +15,77 @@ from termverify.system.linux import libc, procfs
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
 
-_EPOLL_ENTRY = re.compile(rb"^tfd: *(\d+) events: *([0-9a-f]+)", re.MULTILINE)
+_EPOLL_ENTRY = re.compile(rb"^tfd: *(\d+) events: *([0-9a-f]+)(?:.*ino:([0-9a-f]+))?", re.MULTILINE)
 _TIME_LEFT = re.compile(rb"^it_value: \((\d+), (\d+)\)", re.MULTILINE)
 _EPOLLIN = 0x001
 _PIDFD_GETFD = 438  # the same on every architecture
 
 
-class Watched(NamedTuple):
-    terminal: bool = False
-    """One of them is the run's terminal."""
-    due: float | None = None
+class Targets(NamedTuple):
+    terminals: frozenset[str] = frozenset()
+    """The run's terminals among them, by path."""
+    due: float = math.inf
     """When the nearest timerfd among them expires."""
     inner_ptys: tuple[int, ...] = ()
     """Those that are either side of another pty, as under tmux."""
+    socket: bool = False
+    hidden: bool = False
+    """Something is waited for that /proc does not show, and it may be a timer."""
 
 
-def resolve(tid: int, descriptors: tuple[int, ...], terminal_names: tuple[str, ...]) -> Watched:
-    """Raises OSError where /proc refuses."""
-    terminal, dues, inner = False, [], []
+def resolve(tid: int, descriptors: tuple[int, ...], terminals: Mapping[str, str]) -> Targets:
+    """`terminals` maps each name of a terminal of the run to its path. Raises OSError."""
+    read, due, inner, socket, hidden = set(), math.inf, [], False, False
     pending = list(dict.fromkeys(descriptors))
     for descriptor in pending:
         try:
             target = os.readlink(f"/proc/{tid}/fd/{descriptor}")
         except FileNotFoundError:
             continue
-        if target in terminal_names:
-            terminal = True
+        if target in terminals:
+            read.add(terminals[target])
         elif target.startswith(("/dev/pts/", "/dev/ptmx", "/dev/tty")):
             inner.append(descriptor)
+        elif target.startswith("socket:"):
+            socket = True
         elif target == "anon_inode:[eventpoll]":
-            entries = _EPOLL_ENTRY.findall(procfs.read(f"/proc/{tid}/fdinfo/{descriptor}"))
-            members = {int(fd) for fd, events in entries if int(events, 16) & _EPOLLIN}
+            members, lost = _epoll_members(tid, descriptor)
             pending += members.difference(pending)
+            hidden |= lost
         elif target == "anon_inode:[timerfd]":
             left = _TIME_LEFT.search(procfs.read(f"/proc/{tid}/fdinfo/{descriptor}"))
             if left and (seconds := int(left[1]) + int(left[2]) / 1e9):
-                dues.append(time.monotonic() + seconds)
-    return Watched(terminal, min(dues, default=None), tuple(inner))
+                due = min(due, time.monotonic() + seconds)
+    return Targets(frozenset(read), due, tuple(inner), socket, hidden)
+
+
+def _epoll_members(tid: int, epoll: int) -> tuple[set[int], bool]:
+    """Return the descriptors that an epoll waits to read, and whether any could not be found.
+
+    It lists each under the number that it was added with. If that was duplicated and closed, the
+    file is still watched, under a number that now means nothing or something else.
+    """
+    members, moved = set(), set()
+    entries = _EPOLL_ENTRY.findall(procfs.read(f"/proc/{tid}/fdinfo/{epoll}"))
+    for number, events, inode in entries:
+        if int(events, 16) & _EPOLLIN:
+            if not inode or _inode(tid, int(number)) == int(inode, 16):
+                members.add(int(number))
+            else:
+                moved.add(int(inode, 16))
+    if not moved:
+        return members, False
+    # Timers share one inode with all their kind, so this takes in too many rather than too few.
+    inodes = {int(name): _inode(tid, int(name)) for name in os.listdir(f"/proc/{tid}/fd")}
+    members.update(number for number, inode in inodes.items() if inode in moved)
+    return members, not moved.issubset(inodes.values())
+
+
+def _inode(tid: int, descriptor: int) -> int | None:
+    try:
+        return os.stat(f"/proc/{tid}/fd/{descriptor}").st_ino
+    except FileNotFoundError:
+        return None
 
 
 def flush_inner_pty(pid: int, descriptor: int) -> bool:

@@ -22,6 +22,8 @@ _PAGE = 4096
 class Thread(NamedTuple):
     pid: int
     tid: int
+    root: int
+    """The started program, or the orphan, that it descends from."""
     state: bytes
     terminal: int
     """The device number of its controlling terminal."""
@@ -54,23 +56,23 @@ class Scanner:
         others = tree.strangers | tree.helpers
         roots = [pid for pid in self._children(own, own) if pid not in others]
         roots += [pid for pid in tree.running if pid not in roots]
-        pids = list(roots)
+        processes = [(pid, pid) for pid in roots]
         threads = []
-        for pid in pids:
+        for pid, root in processes:
             tids = [pid]
             for tid in tids:
                 try:
-                    thread, count = self._thread(pid, tid)
+                    thread, count = self._thread(pid, tid, root)
                     if thread is None or thread.state not in _AT_REST:
                         return thread
                     if tid == pid and count > 1:
                         tids += [other for other in procfs.thread_ids(pid) if other != pid]
-                    elif thread.state in _DEAD and pid in roots:
+                    elif thread.state in _DEAD and pid == root:
                         tree.reap([pid])
                         return None
-                    pids += self._children(pid, tid)
+                    processes += [(child, root) for child in self._children(pid, tid)]
                 except PermissionError:
-                    thread = Thread(pid, tid, b"S", 0, b"")
+                    thread = Thread(pid, tid, root, b"S", 0, b"")
                 threads.append(thread)
         self._keep_only({own, *(thread.tid for thread in threads)})
         return threads
@@ -78,14 +80,14 @@ class Scanner:
     def close(self) -> None:
         self._keep_only(set())
 
-    def _thread(self, pid: int, tid: int) -> tuple[Thread | None, int]:
+    def _thread(self, pid: int, tid: int, root: int) -> tuple[Thread | None, int]:
         # The state comes first: a thread that ran after it was read shows in its schedstat.
         fields = procfs.split_stat(self._read(pid, tid, "stat"))
         if not fields:
             self._keep_only({known for known, _ in self._open} - {tid})
             return None, 0
         schedstat = self._read(pid, tid, "schedstat")
-        return Thread(pid, tid, fields[0], int(fields[4]), schedstat), int(fields[17])
+        return Thread(pid, tid, root, fields[0], int(fields[4]), schedstat), int(fields[17])
 
     def _children(self, pid: int, tid: int) -> list[int]:
         listed = self._read(pid, tid, "children")

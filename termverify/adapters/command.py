@@ -1,0 +1,56 @@
+"""One program on pipes: a `run` step's command, or a service. Nothing here blocks."""
+
+from termverify.screen.output import LIMIT
+from termverify.system.process import OutputPipe, Process
+from termverify.transcript.observation import Excerpt
+
+_TAIL_BYTES = 16 * 1024
+
+
+class Stream:
+    """What came through a pipe, in bounded memory: past the limit, the start is dropped."""
+
+    def __init__(self, pipe: OutputPipe | None) -> None:
+        self._pipe = pipe
+        self._data = bytearray()
+        self._dropped = False
+        self._excerpt: Excerpt | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._pipe is not None and not self._pipe.is_closed
+
+    def pump(self) -> bool:
+        data = self._pipe.read() if self._pipe else b""
+        if data:
+            self._data += data
+            self._excerpt = None
+            if len(self._data) > LIMIT:
+                del self._data[:-LIMIT]
+                self._dropped = True
+        return bool(data)
+
+    def text(self) -> Excerpt:
+        if self._excerpt is None:
+            self._excerpt = Excerpt(self._data.decode(errors="replace"), self._dropped)
+        return self._excerpt
+
+    def tail(self) -> str:
+        """Return the last lines. A line that is cut could hold part of a secret, so it goes."""
+        text = self._data[-_TAIL_BYTES:].decode(errors="replace")
+        return text if len(self._data) <= _TAIL_BYTES else "…\n" + text.partition("\n")[2]
+
+
+class CommandAdapter:
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.stdout, self.stderr = Stream(process.stdout), Stream(process.stderr)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether any process can still write to its streams."""
+        return self.stdout.is_open or self.stderr.is_open
+
+    def pump(self) -> bool:
+        """Read both streams, as a program blocks on whichever is full. True if anything came."""
+        return self.stdout.pump() | self.stderr.pump()

@@ -1,0 +1,1 @@
+"""Telling when the programs of a run have finished reacting."""

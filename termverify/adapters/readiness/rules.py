@@ -1,0 +1,194 @@
+"""The rules of waiting, as docs/waiting.md states them. No I/O, and no clock of their own.
+
+A rule is made for one wait, and is then shown sample after sample. To each it answers with the
+label under which the wait ends, with `None` to look again, or, where time is virtual, with how far
+the clock may be moved. All it remembers is how long the programs have been idle.
+
+There are two things to wait for: the moment to send an input, and the moment to believe a check.
+Each has a rule for the kernel's evidence, and a weaker one for when output is all there is.
+"""
+
+import math
+from collections.abc import Callable, Hashable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from termverify.system.sample import BusySample, IdleSample, Sample
+from termverify.transcript.observation import Ending
+
+ESCAPE_SECONDS = 1.1
+"""curses waits a second before it takes Escape for a key of its own."""
+SILENCE_SECONDS = 0.05
+"""The silence that an input waits for, where the kernel cannot be asked."""
+_MARGIN = 1.05
+"""Timers that add up to the horizon, as dialog's ten of 50 ms do, each fire a little late."""
+
+
+class Settling(Enum):
+    """How far a check waits for timers, beyond the programs being idle."""
+
+    NO = auto()
+    TRY = auto()
+    """A program that never settles is believed as it stands."""
+    MUST = auto()
+
+
+class MoveClock(NamedTuple):
+    """Nothing can change until the next timer fires, or until this time."""
+
+    limit: float
+
+
+Decision = Ending | MoveClock | None
+
+
+class _Horizon:
+    """Counts idle time. On the wall clock, a loaded machine would use the horizon up."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._idle = self._idle_and_reading = 0.0
+        self._last: IdleSample | None = None
+        self._owed: set[Hashable] = set()
+
+    def ending(self, sample: IdleSample) -> Ending | None:
+        """Count a sample, and say whether timers need no longer be waited for."""
+        last, self._last = self._last, sample
+        if last is None:
+            limit = sample.at + self.seconds
+            self._owed = {timer for timer, latest in sample.timers.items() if latest <= limit}
+        else:
+            idle = sample.idle_seconds - last.idle_seconds
+            self._idle += idle
+            self._idle_and_reading += idle if last.reading and sample.reading else 0
+            self._owed.intersection_update(sample.timers)
+        if _is_calm(sample, self.seconds):
+            return "settled"
+        return "ticking" if self._left(sample) <= 0 and not self._owed else None
+
+    def end(self, sample: IdleSample) -> float:
+        """Return when it will be spent if the programs stay idle; never, if it is spent."""
+        left = self._left(sample)
+        return sample.at + left if left > 0 else math.inf
+
+    def _left(self, sample: IdleSample) -> float:
+        return self.seconds * _MARGIN - (self._idle_and_reading if sample.reading else self._idle)
+
+
+class CheckRule:
+    """Waits until checks are true of programs that have finished reacting."""
+
+    def __init__(self, deadline: float, horizon: float, settling: Settling) -> None:
+        self._deadline = deadline
+        self._horizon = _Horizon(horizon)
+        self._settling = settling
+        self._holding = False
+
+    @property
+    def grace(self) -> float:
+        """A check that is true in time may finish its horizon after the deadline."""
+        return 2 * self._horizon.seconds if self._holding else 0.0
+
+    def decide(self, sample: Sample, holds: Callable[[], bool], exited: bool = False) -> Decision:
+        """`exited` says that the program has ended, so that only the others can do anything."""
+        if isinstance(sample, BusySample):
+            overdue = sample.seconds >= self._horizon.seconds or sample.at >= self._deadline
+            if overdue and self._settling is not Settling.MUST and holds():
+                return "busy"
+        elif ending := self._ending(sample, holds(), exited):
+            return ending
+        limit = self._deadline + self.grace
+        if sample.at >= limit:
+            believed = self._holding and self._settling is Settling.TRY
+            return "idle" if believed and isinstance(sample, IdleSample) else "deadline"
+        if isinstance(sample, IdleSample) and sample.clock_stands:
+            return MoveClock(min(limit, self._horizon.end(sample)) if self._holding else limit)
+        return None
+
+    def _ending(self, sample: IdleSample, holding: bool, exited: bool) -> Ending | None:
+        self._holding = holding
+        if not holding:
+            # Timers count from the moment at which the checks came true.
+            self._horizon = _Horizon(self._horizon.seconds)
+            hopeless = exited and sample.due > self._deadline and not sample.opaque
+            return "exited" if hopeless else None
+        ending = self._horizon.ending(sample)
+        if sample.reaction_due <= self._deadline:
+            ending = None
+        return ending or ("idle" if self._settling is Settling.NO else None)
+
+
+class InputRule:
+    """Waits until an input would be read as its sender means it, or until the run may end."""
+
+    grace = 0.0
+
+    def __init__(self, deadline: float, horizon: float, outlast_timers: bool) -> None:
+        """With `outlast_timers`, a program that reads is not ready until its timers are done."""
+        self._deadline = deadline
+        self._horizon = _Horizon(horizon)
+        self._outlast_timers = outlast_timers
+
+    def decide(
+        self, sample: Sample, needs_reader: bool, takes_input_while_busy: Callable[[], bool]
+    ) -> Decision:
+        """`needs_reader` is False if there is no terminal whose program could be waited for."""
+        if isinstance(sample, BusySample):
+            overdue = sample.seconds >= self._horizon.seconds and takes_input_while_busy()
+            return "busy" if overdue or sample.at >= self._deadline else None
+        ending = self._horizon.ending(sample)
+        if ending and sample.reaction_due > self._deadline:
+            return ending
+        attentive = (sample.reading or not needs_reader) and not self._outlast_timers
+        if ending or attentive or sample.at >= self._deadline:
+            return "idle"
+        if sample.clock_stands:
+            return MoveClock(min(self._deadline, self._horizon.end(sample)))
+        return None
+
+
+def _is_calm(sample: IdleSample, horizon: float) -> bool:
+    return sample.due > sample.at + horizon and not sample.opaque
+
+
+class OutputSample(NamedTuple):
+    """All that is known without the kernel."""
+
+    at: float
+    heard_at: float | None = None
+    """When output last came or an input was sent; None until the program has printed anything."""
+    unfinished: bool = False
+    """The program is in a synchronized update, or owes a marker or an echo."""
+
+
+class PolledCheckRule:
+    """Waits until checks are true, and with `settling` until they have stayed so."""
+
+    def __init__(self, deadline: float, horizon: float, settling: Settling) -> None:
+        self._deadline = deadline
+        self._patience = 0.0 if settling is Settling.NO else horizon
+        self._true_since: float | None = None
+
+    def decide(self, sample: OutputSample, holds: Callable[[], bool]) -> Ending | None:
+        if not sample.unfinished:
+            if not holds():
+                self._true_since = None
+            elif self._true_since is None:
+                self._true_since = sample.at
+            if self._true_since is not None and sample.at >= self._true_since + self._patience:
+                return "polled"
+        grace = 0.0 if self._true_since is None else 2 * self._patience
+        return "deadline" if sample.at >= self._deadline + grace else None
+
+
+class PolledInputRule(NamedTuple):
+    """Waits for a silence, but not before `earliest`, and not past `latest`."""
+
+    earliest: float
+    latest: float
+
+    def decide(self, sample: OutputSample) -> Ending | None:
+        # A program that has printed nothing yet may still be starting.
+        silent = sample.heard_at is not None and sample.at >= sample.heard_at + SILENCE_SECONDS
+        ready = (silent and not sample.unfinished) or sample.at >= self.latest
+        return "polled" if ready and sample.at >= self.earliest else None

@@ -1,0 +1,89 @@
+"""What closes an epoch."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from termverify.adapters.readiness.rules import Settling
+from termverify.adapters.readiness.waiter import interrupts
+from termverify.checks import registry
+from termverify.checks.check import Check, Needs
+from termverify.checks.process import checks_exit
+from termverify.sandbox.workspace import Workspace
+from termverify.scenario.variables import is_late
+from termverify.transcript.inputs import Input
+from termverify.transcript.observation import FileState, Json, Observation
+
+
+class Goal(NamedTuple):
+    """What an epoch waits for, and what its observation is to hold."""
+
+    timeout: float
+    checks: Sequence[Check] = ()
+    """Without any, the epoch closes when `next_input` can be sent."""
+    detail: Needs = Needs()
+    settle: bool = False
+    """Settle before the next input even if no check needs that, so that runs can be compared."""
+    next_input: Input | None = None
+    ends_reaction: bool = False
+    """No further check comes before the next input."""
+    must_settle: bool = False
+    accepts_failure: bool = True
+    """If not, a command that fails closes the epoch at once."""
+
+
+class Watch:
+    """A goal being waited for. It adds the files, which no adapter needs to know of."""
+
+    def __init__(self, goal: Goal, workspace: Workspace) -> None:
+        self.goal = goal
+        self.latest: Observation | None = None
+        self._workspace = workspace
+        self._files_that_held: dict[str, FileState] | None = None
+
+    @property
+    def settling(self) -> Settling:
+        needs = Needs().including(self.goal.checks)
+        if needs.settled or self.goal.must_settle:
+            return Settling.MUST
+        # An interrupt is aimed at a reaction in progress, so settling first would defeat it.
+        lasting = needs.lasting and self.goal.ends_reaction and not interrupts(self.goal.next_input)
+        return Settling.TRY if lasting else Settling.NO
+
+    def holds(self, seen: Observation, checks: Sequence[Check] | None = None) -> bool:
+        self.latest = seen
+        files = read_files(self._workspace, self.goal.detail)
+        if files:
+            seen = seen._replace(files=files)
+        if not all(check.holds(seen) for check in (self.goal.checks if checks is None else checks)):
+            return False
+        self._files_that_held = files
+        return True
+
+    def is_decided(self, seen: Observation) -> bool:
+        """Whether waiting could change nothing, as a command that has ended prints no more."""
+        if seen.command is None or not self.goal.checks:
+            return False
+        final = [
+            check
+            for check in self.goal.checks
+            if check.needs().streams or (seen.command.is_current and checks_exit([check]))
+        ]
+        return len(final) == len(self.goal.checks) or not all(check.holds(seen) for check in final)
+
+    def lacks_only_an_exit(self, seen: Observation) -> bool:
+        others = [check for check in self.goal.checks if not checks_exit([check])]
+        return not self.holds(seen) and self.holds(seen, others)
+
+    def completed(self, seen: Observation) -> Observation:
+        if not self.goal.detail.files:
+            return seen
+        files = None if seen.ended in ("exited", "deadline") else self._files_that_held
+        return seen._replace(files=files or read_files(self._workspace, self.goal.detail))
+
+    def as_json(self) -> Json:
+        checks, timeout = self.goal.checks, round(self.goal.timeout * 1000)
+        return {"checks": registry.to_json(checks), "timeout_ms": timeout} if checks else None
+
+
+def read_files(workspace: Workspace, needs: Needs) -> dict[str, FileState]:
+    return {path: workspace.read(path) for path in needs.files if not is_late(path)}

@@ -1,0 +1,461 @@
+"""The unmodified programs of a run, by name: terminals, services and commands.
+
+They share one process tree, so they are waited for together: every wait reads all their streams,
+and ends early if a service dies. Inputs go to the current terminal. With one program, its exit
+ends the run. With several, an exit is only something more to observe.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from termverify.adapters.command import CommandAdapter
+from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome
+from termverify.adapters.readiness.rules import Settling
+from termverify.adapters.readiness.waiter import (
+    Deadline,
+    KernelWaiter,
+    PollingWaiter,
+    Waiter,
+    interrupts,
+)
+from termverify.adapters.terminal.adapter import TerminalAdapter
+from termverify.adapters.terminal.recording import Recording
+from termverify.checks.check import Needs
+from termverify.errors import InputError
+from termverify.launch import MAIN, Command, Launch
+from termverify.sandbox.sandbox import Sandbox
+from termverify.screen.terminal import Terminal
+from termverify.session.goal import Goal, Watch
+from termverify.session.services import Services
+from termverify.system import host
+from termverify.system.probing import new_probes
+from termverify.system.process import OnPipes, OnTerminal
+from termverify.transcript import inputs
+from termverify.transcript.inputs import NOTHING, Input
+from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt
+from termverify.transcript.observation import (
+    CommandResult,
+    Ending,
+    Exit,
+    Observation,
+    ProgramState,
+)
+
+_WEAK_EVIDENCE = Diagnostic(
+    "weak-evidence",
+    "the kernel did not show what every thread waits for, so the horizon was waited out instead",
+)
+_PIPE_LEFT_OPEN = Diagnostic(
+    "pipe-left-open",
+    "the command ended, but a process that it left behind keeps its output open, and what that "
+    "prints later is not checked; redirect its output, or make it one of the `services`",
+)
+_AT_REST = ("settled", "ticking", "exited")
+
+
+class Programs:
+    def __init__(self, launch: Launch, sandbox: Sandbox, ports: Sequence[int], recorded: bool):
+        self._launch, self._sandbox, self._recorded = launch, sandbox, recorded
+        self._tree = sandbox.processes
+        self.terminals: dict[str, TerminalAdapter] = {}
+        self.recordings: dict[str, Recording] = {}
+        self.services = Services(sandbox, ports)
+        self.current = ""
+        self.changes = 0
+        self._commands: list[CommandAdapter] = []
+        """The one that runs now, and those whose pipes a daemon keeps open."""
+        self._result: CommandResult | None = None
+        self._exits: dict[str, Exit] = {}
+        """The terminals whose programs have ended, and whose last output has been read."""
+        self._diagnostics: list[Diagnostic] = []
+        self._observed: tuple[int, Ending | None] = (0, None)
+        self._told_of_weak_evidence = False
+        self._probe, self.clock = new_probes(self._tree, sandbox.is_held_up)
+        self.kernel = KernelWaiter(self, launch, self._probe, self.clock) if self._probe else None
+        by_kernel = self.kernel if launch.ready == "auto" or self.clock else None
+        self.waiter: Waiter = by_kernel or PollingWaiter(self, launch.horizon)
+        if self.kernel and launch.several:
+            self.kernel.subject_exited = self._subject_exited
+
+    @property
+    def terminal(self) -> TerminalAdapter | None:
+        return self.terminals.get(self.current)
+
+    @property
+    def sees_stalls(self) -> bool:
+        return self.waiter is self.kernel or self._launch.ready == "marker"
+
+    def negotiate(self) -> Sequence[Receipt]:
+        return self._sandbox.negotiate()
+
+    def refusal(self, planned: Input) -> str | None:
+        if isinstance(planned, inputs.Advance) and not (self.clock or self._sandbox.can_advance):
+            return "there is no clock to advance: set `constraints.clock`"
+        if isinstance(planned, inputs.Clipboard):
+            return "a terminal has no clipboard to set"
+        return host.signal_refusal(planned.name) if isinstance(planned, inputs.Signal) else None
+
+    def pump(self, seconds: float) -> bool:
+        if not self._tree.wait(seconds):
+            return False
+        moved = False
+        for terminal in self.terminals.values():
+            moved |= terminal.pump()
+        for piped in (*self.services.adapters, *self._commands):
+            moved |= piped.pump()
+        self.changes += moved
+        return moved
+
+    def begin(self) -> Aborted | None:
+        """Run `setup`, start each service once the one before is ready, and then the program."""
+        launch = self._launch
+        self._sandbox.run_setup()
+        for service in launch.services:
+            if aborted := self.services.start(service, self.kernel or self.waiter, launch.timeout):
+                return aborted
+        if program := launch.program:
+            size = launch.constraints
+            self.send(inputs.Start(program, MAIN, size.columns, size.rows))
+        return None
+
+    def await_turn(self, coming: Input, timeout: float, last: Goal) -> Observation | None:
+        """Wait until an input can be sent. Returns what is seen then, if that is anything new."""
+        if not self.terminals and not self._tree.has_processes():
+            return None
+        ending: Ending = "deadline"
+        if last.settle and not interrupts(coming) and self._observed[1] not in _AT_REST:
+            ending = self._settle(self.waiter.deadline(last.timeout))
+        deadline = self.waiter.deadline(max(timeout, self._launch.timeout))
+        ready = self.waiter.for_input(coming, deadline, self._is_over)
+        return self._news(ending if ending in _AT_REST else ready, last.detail)
+
+    def exchange(self, sent: Input | None, watch: Watch) -> Outcome:
+        goal = watch.goal
+        if sent is None:
+            aborted = self.begin()
+            return Outcome(None, end=aborted) if aborted else self._first_outcome(watch, None)
+        if isinstance(sent, inputs.Run):
+            return self._run(sent, watch)
+        if sent == NOTHING:
+            return self._close_epoch(watch, self.waiter.deadline(goal.timeout))
+        if not self._can_take(sent):
+            return self._undelivered(sent, watch)
+        deadline = self.waiter.deadline(goal.timeout)
+        terminal = self.send(sent)
+        if isinstance(sent, inputs.Start):
+            return self._first_outcome(watch, sent.command)
+        if isinstance(sent, inputs.Stop):
+            return self._outcome(self.stop(self.current, deadline), watch)
+        if isinstance(sent, inputs.Advance) and self.clock:
+            if self._advance(sent, deadline) == "deadline":
+                return self._outcome("deadline", watch)
+            deadline = self.waiter.deadline(goal.timeout)
+        if terminal and terminal.unsent and (outcome := self._deliver(terminal, deadline, watch)):
+            return outcome
+        return self._close_epoch(watch, deadline)
+
+    def send(self, sent: Input) -> TerminalAdapter | None:
+        """Begin any input but a `run`, at once. Returns the terminal that it went to."""
+        if self._result:
+            self._result = self._result._replace(is_current=False)
+        self.changes += 1
+        terminal = None
+        if isinstance(sent, inputs.Start):
+            self._start(sent)
+        elif isinstance(sent, inputs.Switch):
+            self.current = sent.name
+        elif isinstance(sent, inputs.Signal) and sent.to in self.services.by_name:
+            self.services.signal(sent.to, sent.name)
+        else:
+            terminal = self._addressee(sent)
+            if terminal is None and not isinstance(sent, inputs.Advance):
+                raise InputError("there is no terminal to take this input")
+        data = terminal.send(sent, self.waiter.program_reads) if terminal else b""
+        if isinstance(sent, inputs.Advance) and not self.clock:
+            self._sandbox.advance(sent.delta_ms)
+        self._note_input(sent if terminal and terminal is self.terminal else None, data)
+        return terminal
+
+    def stop(self, name: str, deadline: Deadline) -> Ending:
+        """Ask a terminal's program or a service to end, ever more firmly."""
+        process = (self.terminals.get(name) or self.services.by_name[name]).process
+        self.services.excuse(name)
+
+        def has_ended() -> bool:
+            return process.exit() is not None
+
+        attempt = 0
+        while process.ask_to_stop(attempt):
+            self._note_input(inputs.Stop())
+            self.waiter.for_checks(lambda: True, Settling.MUST, deadline, has_ended)
+            if has_ended():
+                return "exited"
+            attempt += 1
+        # A slow shutdown may look settled, so the program has until the deadline.
+        ending = self.waiter.for_event(deadline, has_ended)
+        if ending == "deadline" and self._launch.several:
+            process.end()
+        return ending
+
+    def settle(self, last: Goal) -> Outcome:
+        """Wait for a crash that is under way. The observation is None unless it is news."""
+        ending = self._observed[1]
+        if ending not in ("settled", "ticking") and self._tree.has_processes():
+            polls = self._launch.ready == "poll" and not self.clock
+            waiter = self.waiter if polls else self.kernel or self.waiter
+            ending = waiter.for_end(lambda: self._is_over() or not self._tree.has_processes())
+        self.take_exits()
+        ended = None if self._launch.several else self._exits.get(MAIN)
+        end = self.services.failure() or (Finished(ended) if ended else None)
+        return Outcome(self._news(ending or "idle", last.detail), end=end)
+
+    def stop_all(self) -> None:
+        for state in reversed(list(self._states())):
+            if state.exit is None:
+                self.stop(state.name, self.waiter.deadline(self._launch.timeout))
+
+    def end_if_killed(self) -> Finished:
+        """Return how the run would end if all that still runs were killed now."""
+        self.take_exits()
+        ended = self._exits.get(self.current)
+        forced = Exit("signal", "SIGKILL") if self.terminal else Exit("code", 0)
+        states = tuple(each for each in self._states() if each.exit and self._launch.several)
+        return Finished(ended or forced, ended is None, states)
+
+    def close(self) -> Finished | None:
+        end = self.end_if_killed()
+        try:
+            self._sandbox.close()
+        finally:
+            if self._probe:
+                self._probe.close()
+        if self.terminal is None:
+            return end if self._launch.several else None
+        return self.terminal.process.end()._replace(programs=end.programs)
+
+    def observe(self, needs: Needs, ending: Ending | None = None, name: str = "") -> Observation:
+        name = name or self.current
+        ended, terminal, seen = self._exits.get(name), self.terminals.get(name), Observation()
+        if terminal:
+            seen = terminal.observe(needs.output, needs.styles, ended)
+            # What a program copies may be private, so it is kept only for a check.
+            seen = (
+                seen._replace(clipboard=terminal.screen.clipboard or "")
+                if needs.clipboard
+                else seen
+            )
+        elapsed = round(self.clock.now() * 1000) if self.clock else None
+        stalled = bool(terminal) and ended is None and self.waiter.stalled
+        seen = seen._replace(ended=ending, stalled=stalled, elapsed_ms=elapsed)
+        if not self._launch.several:
+            return seen
+        result = self._result
+        if result and not needs.streams:
+            result = result._replace(stdout=None, stderr=None)
+        logs = {each: self.services.log(each) for each in needs.logs} or None
+        return seen._replace(
+            program=name, command=result, logs=logs, programs=tuple(self._states())
+        )
+
+    def _states(self) -> Iterator[ProgramState]:
+        for name, service in self.services.by_name.items():
+            yield ProgramState(name, "service", service.process.exit())
+        for name in self.terminals:
+            yield ProgramState(name, "terminal", self._exits.get(name))
+
+    def _start(self, sent: inputs.Start) -> None:
+        process = self._sandbox.start(sent.command, OnTerminal(sent.columns, sent.rows))
+        recording = None
+        if self._recorded:
+            clock = self.clock.now if self.clock else time.monotonic
+            recording = self.recordings[sent.name] = Recording(sent.columns, sent.rows, clock)
+        screen = Terminal(sent.columns, sent.rows, self._launch.theme)
+        marked = self._launch.ready == "marker"
+        # A name is free again once its program has ended.
+        if earlier := self.terminals.pop(sent.name, None):
+            earlier.process.end()
+            earlier.process.release()
+            self._exits.pop(sent.name, None)
+        self.terminals[sent.name] = TerminalAdapter(process, screen, recording, marked)
+        self.current = sent.name
+
+    def _addressee(self, sent: Input) -> TerminalAdapter | None:
+        named = sent.to if isinstance(sent, inputs.Signal) else ""
+        return self.terminals.get(named or self.current)
+
+    def _can_take(self, sent: Input) -> bool:
+        if self._launch.several and isinstance(sent, inputs.Start | inputs.Switch | inputs.Advance):
+            return True
+        terminal = self._addressee(sent)
+        return terminal is None or terminal.exit() is None
+
+    def _note_input(self, sent: Input | None, data: bytes = b"") -> None:
+        self.waiter.input_sent(sent, data)
+        if self.kernel and self.kernel is not self.waiter:
+            self.kernel.input_sent(sent, data)
+
+    def _deliver(
+        self, terminal: TerminalAdapter, deadline: Deadline, watch: Watch
+    ) -> Outcome | None:
+        """Write the rest of a long input while draining output. Returns None if all was taken."""
+        self.waiter.for_event(deadline, lambda: not terminal.unsent or bool(terminal.exit()))
+        left, terminal.unsent = len(terminal.unsent), memoryview(b"")
+        if not left:
+            return None
+        if terminal.exit():
+            return self._undelivered(NOTHING, watch)
+        message = f"the input was not read: {left:,} bytes were left at the deadline"
+        end = Aborted("epoch-timeout", message, {"during": "write"})
+        return self._outcome("deadline", watch)._replace(end=end)
+
+    def _undelivered(self, sent: Input, watch: Watch) -> Outcome:
+        if not isinstance(sent, inputs.Stop):
+            self._diagnostics.append(INPUT_NOT_DELIVERED)
+        return self._outcome("exited", watch)
+
+    def _advance(self, sent: inputs.Advance, deadline: Deadline) -> Ending:
+        assert self.clock is not None
+        assert self.kernel is not None
+        until = self.clock.now() + sent.delta_ms / 1000
+        if sent.jump:
+            self.clock.jump_clock(until)
+        return self.kernel.for_time(until, deadline, self._is_over)
+
+    def _run(self, sent: inputs.Run, watch: Watch) -> Outcome:
+        deadline = self.waiter.deadline(watch.goal.timeout)
+        command = CommandAdapter(self._sandbox.start(sent.command, OnPipes()))
+        self._commands.append(command)
+        self._result, process = None, command.process
+        self._note_input(None)
+        self.waiter.for_event(deadline, lambda: bool(process.exit()) or self._is_over())
+        ended = process.exit()
+        if ended is None:
+            process.end()
+        self._drain()
+        complete = ended is not None and self._await_pipes(command, deadline)
+        stdout, stderr = command.stdout.text(), command.stderr.text()
+        if not complete:
+            stdout, stderr = stdout._replace(cut=True), stderr._replace(cut=True)
+        self._result = CommandResult(inputs.command_line(sent.command), ended, stdout, stderr)
+        self._diagnostics += self._sandbox.diagnostics([], sent.command)
+        self.changes += 1
+        if not command.is_open:
+            self._commands.remove(command)
+            process.release()
+        watch.goal = watch.goal._replace(detail=watch.goal.detail._replace(streams=True))
+        if ended is None or not (watch.goal.accepts_failure or ended == Exit("code", 0)):
+            return self._outcome("exited" if ended else "deadline", watch)
+        if not watch.goal.checks:
+            return self._outcome("exited", watch)
+        return self._close_epoch(watch, self.waiter.deadline(watch.goal.timeout))
+
+    def _await_pipes(self, command: CommandAdapter, deadline: Deadline) -> bool:
+        """Hear out what a command left behind. False if that had not settled by the deadline."""
+        if not command.is_open:
+            return True
+        ending = self.waiter.for_checks(
+            lambda: True, Settling.MUST, deadline, lambda: not command.is_open or self._is_over()
+        )
+        if command.is_open:
+            self._diagnostics.append(_PIPE_LEFT_OPEN)
+        return ending != "deadline"
+
+    def _first_outcome(self, watch: Watch, command: Command | None) -> Outcome:
+        outcome = self._close_epoch(watch, self.waiter.deadline(watch.goal.timeout))
+        clocked = self._launch.constraints.clock_ms is not None
+        found = self._sandbox.diagnostics(self._tree.pids() if clocked else [], command)
+        return outcome._replace(diagnostics=(*found, *outcome.diagnostics))
+
+    def _close_epoch(self, watch: Watch, deadline: Deadline) -> Outcome:
+        goal, settling, ending = watch.goal, watch.settling, None
+        if self._result and watch.is_decided(self.observe(goal.detail)):
+            return self._outcome("exited", watch)
+        if goal.checks or settling is Settling.MUST:
+
+            def holds() -> bool:
+                if self._launch.several:
+                    self.take_exits()
+                return watch.holds(self.observe(goal.detail))
+
+            ending = self.waiter.for_checks(holds, settling, deadline, self._is_over)
+        elif not self.terminals and not self._tree.has_processes():
+            ending = "settled"
+        elif goal.settle and not interrupts(goal.next_input):
+            ending = self._settle(deadline)
+            ending = None if ending == "deadline" and self._launch.ready != "marker" else ending
+        return self._outcome(
+            ending or self.waiter.for_input(goal.next_input, deadline, self._is_over), watch
+        )
+
+    def _settle(self, deadline: Deadline) -> Ending:
+        return self.waiter.for_checks(lambda: True, Settling.MUST, deadline, self._is_over)
+
+    def _is_over(self) -> bool:
+        """Whether there is nothing left to wait for."""
+        if self._launch.several:
+            return self.services.has_failed()
+        return MAIN not in self.terminals or self.terminals[MAIN].exit() is not None
+
+    def _subject_exited(self) -> bool:
+        about_command = self._result is not None and self._result.is_current
+        return self.current in self._exits or (about_command and not self.terminals)
+
+    def _outcome(self, ending: Ending, watch: Watch) -> Outcome:
+        several, needs = self._launch.several, watch.goal.detail
+        if ending == "exited" and not several:
+            ending = self._await_children(watch.goal)
+        activity = self.waiter.activity() if ending == "deadline" else ""
+        if ending in ("exited", "deadline"):
+            self.take_exits()
+        end: Aborted | Finished | None = self.services.failure()
+        if not several and MAIN in self._exits:
+            end = Finished(self._exits[MAIN])
+        self._observed = (self.changes, ending)
+        return Outcome(self.observe(needs, ending), self._take_diagnostics(), end, activity)
+
+    def _await_children(self, goal: Goal) -> Ending:
+        """The only program has ended, so this observation has to serve all remaining checks."""
+
+        def all_ended() -> bool:
+            return not self._tree.has_processes()
+
+        if all_ended():
+            return "exited"
+        if goal.detail.settled or goal.detail.lasting:
+            settling = Settling.MUST if goal.detail.settled else Settling.TRY
+            deadline = self.waiter.deadline(goal.timeout)
+            ending = self.waiter.for_checks(lambda: True, settling, deadline, all_ended)
+            return "deadline" if ending == "deadline" else "exited"
+        if self.waiter is self.kernel:
+            self.waiter.for_end(all_ended)
+        return "exited"
+
+    def take_exits(self) -> None:
+        """Note the programs that have ended, each only once its last output has been read."""
+        for name, terminal in self.terminals.items():
+            if name not in self._exits and (ended := terminal.exit()):
+                self._drain()
+                self._exits[name] = ended
+                self.changes += 1
+
+    def _drain(self) -> None:
+        deadline = time.monotonic() + min(self._launch.horizon, 1.0)
+        while self.pump(0) and time.monotonic() < deadline:
+            pass
+
+    def _news(self, ending: Ending, needs: Needs) -> Observation | None:
+        """Return an observation, unless it would say no more than the last one did."""
+        changes, ended = self._observed
+        came_to_rest = ending in ("settled", "ticking") and ended not in _AT_REST
+        return self.observe(needs, ending) if came_to_rest or changes != self.changes else None
+
+    def _take_diagnostics(self) -> tuple[Diagnostic, ...]:
+        found, self._diagnostics = self._diagnostics, []
+        for terminal in self.terminals.values():
+            found += terminal.take_diagnostics()
+        found += self.clock.diagnostics() if self.clock else ()
+        is_weak = self.kernel and self.kernel is self.waiter and self.kernel.saw_opaque_thread
+        if is_weak and not self._told_of_weak_evidence:
+            self._told_of_weak_evidence = True
+            found.append(_WEAK_EVIDENCE)
+        return tuple(found)

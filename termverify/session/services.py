@@ -1,0 +1,118 @@
+"""The programs that run beside a scenario's steps, and must not end by themselves."""
+
+import signal
+from collections.abc import Iterable, Sequence
+
+from termverify.adapters.command import CommandAdapter
+from termverify.adapters.readiness.rules import Settling
+from termverify.adapters.readiness.waiter import Waiter
+from termverify.launch import Command, Service
+from termverify.sandbox.sandbox import Sandbox
+from termverify.system.process import OnPipes
+from termverify.transcript.inputs import command_line, quote
+from termverify.transcript.model import Aborted
+from termverify.transcript.observation import Excerpt, Exit
+
+
+class Services:
+    def __init__(self, sandbox: Sandbox, ports: Sequence[int]) -> None:
+        self.by_name: dict[str, CommandAdapter] = {}
+        self._sandbox = sandbox
+        self._ports = ports
+        self._allowed_exits: dict[str, set[Exit]] = {}
+        self._excused: set[str] = set()
+
+    @property
+    def adapters(self) -> Iterable[CommandAdapter]:
+        return self.by_name.values()
+
+    def log(self, name: str) -> Excerpt:
+        return self.by_name[name].stdout.text()
+
+    def start(self, service: Service, waiter: Waiter, timeout: float) -> Aborted | None:
+        """Start a service and wait until it is ready. Returns why it is not, if it is not."""
+        name, listens = service.name, self._sandbox.listens
+        ports = [
+            port for port in self._ports if _names(service.command, port) and not listens(port)
+        ]
+        command = service.command
+        if "PYTHONUNBUFFERED" not in self._sandbox.environment:
+            # On a pipe Python would hold back what it prints, and `logs` could not see it.
+            command = command._replace(env=(("PYTHONUNBUFFERED", "1"), *command.env))
+        self.by_name[name] = CommandAdapter(self._sandbox.start(command, OnPipes(merged=True)))
+        waiter.input_sent(None)
+        deadline = waiter.deadline(timeout)
+        if service.port or service.output:
+            ending = waiter.for_event(
+                deadline, lambda: self.has_failed() or not self._lack(service)
+            )
+            lack = self._lack(service)
+        else:
+            # Once it listens on a port that it was given, its timers need not be waited for.
+            ending = waiter.for_checks(
+                lambda: not ports or waiter.sees_idleness,
+                Settling.MUST,
+                deadline,
+                lambda: self.has_failed() or (bool(ports) and all(map(listens, ports))),
+            )
+            lack = "it had not gone idle; `ready: {port: …}` or `{output: …}` says what to wait for"
+        if ending == "deadline":
+            message = f"the service {name} was not ready within {timeout:g} s: {lack}"
+            return Aborted("service-not-ready", message, self._details(name))
+        return self.failure()
+
+    def signal(self, name: str, signal_name: str) -> None:
+        """A service may end by a signal that a step sent, or cleanly in answer to it."""
+        self.by_name[name].process.signal(signal_name)
+        self._allowed_exits.setdefault(name, set()).update(
+            (
+                Exit("signal", signal_name),
+                Exit("code", 0),
+                Exit("code", 128 + signal.Signals[signal_name]),
+            )
+        )
+
+    def excuse(self, name: str) -> None:
+        self._excused.add(name)
+
+    def has_failed(self) -> bool:
+        return self._failed() is not None
+
+    def failure(self) -> Aborted | None:
+        """Return the end of the run if a service has ended unexpectedly. Each is told once."""
+        name = self._failed()
+        if name is None:
+            return None
+        self.excuse(name)
+        message = f"the service {name} ended with {self.by_name[name].process.exit()}"
+        return Aborted("service-ended", f"{message}, which no step expected", self._details(name))
+
+    def _failed(self) -> str | None:
+        for name, service in self.by_name.items():
+            ended = service.process.exit()
+            if (
+                ended
+                and name not in self._excused
+                and ended not in self._allowed_exits.get(name, ())
+            ):
+                return name
+        return None
+
+    def _lack(self, service: Service) -> str:
+        """Say which of its `ready` conditions is not met."""
+        if service.output not in self.log(service.name).text:
+            return f"it had not printed {quote(service.output)}"
+        if service.port and not (
+            service.port.isdigit() and self._sandbox.listens(int(service.port))
+        ):
+            return f"nothing listened on port {service.port}"
+        return ""
+
+    def _details(self, name: str) -> dict[str, str]:
+        service = self.by_name[name]
+        service.pump()
+        return {"service": name, "printed": service.stdout.tail()}
+
+
+def _names(command: Command, port: int) -> bool:
+    return str(port) in command_line(command) or any(str(port) in value for _, value in command.env)

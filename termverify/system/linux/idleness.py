@@ -1,0 +1,181 @@
+"""Asks the Linux kernel whether a whole process tree is idle, and what it waits for.
+
+A sample scans every thread, reads the system call that each sleeps in, takes in pending output,
+and scans again. The second scan is what makes it true of one moment: if no thread has run in
+between, none can have woken another that the first scan had already passed.
+"""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from termverify.system.linux import descriptors
+from termverify.system.linux.blocking import OPAQUE, blocking_of
+from termverify.system.linux.descriptors import Targets
+from termverify.system.linux.threads import Scanner, Thread
+from termverify.system.posix.streams import PosixPty
+from termverify.system.posix.tree import PosixTree
+from termverify.system.process import Process
+from termverify.system.sample import BusySample, IdleSample, Sample
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+# The time that the kernel's work queue is given where we have no way to flush it.
+_DOUBT_SECONDS = 0.02
+
+
+class _Sleep(NamedTuple):
+    """What one thread waits for. A timeout's start is not known, so its end is a range."""
+
+    targets: Targets = Targets()
+    earliest: float = math.inf
+    latest: float = math.inf
+    opaque: bool = False
+
+
+class IdlenessProbe:
+    def __init__(self, tree: PosixTree, is_held_up: Callable[[], bool]) -> None:
+        """`is_held_up` says whether a thread only sleeps until a helper of ours lets it go on."""
+        self._is_held_up = is_held_up
+        self._tree = tree
+        self._scanner = Scanner(tree)
+        self._sleeps: dict[Thread, _Sleep] = {}
+        self._read_at = self._sampled_at = time.monotonic()
+        self._doubt_ends: float | None = None
+        self._awake: dict[int, float] = {}
+        """How long each thread had run or waited for a core, at the last idle sample."""
+        self._idle_at = self._idle_seconds = self._busy_seconds = 0.0
+        self._queued: dict[int, float] = {}
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def input_sent(self) -> None:
+        self._doubt_ends = None
+        self._sampled_at, self._busy_seconds = time.monotonic(), 0.0
+        self._queued.clear()
+
+    def close(self) -> None:
+        self._scanner.close()
+
+    def sample(self, current: Process | None, has_output: Callable[[], bool]) -> Sample:
+        ptys = [each.terminal for each in self._tree.started if each.terminal]
+        unread = any([pty.has_unread_input() for pty in ptys])  # noqa: C419
+        began = time.monotonic()
+        threads = self._scanner.scan()
+        if not isinstance(threads, list):
+            return self._busy(threads)
+        if not self._read_sleeps(threads, ptys, began):
+            return self._busy()
+        flushed = [
+            descriptors.flush_inner_pty(thread.pid, descriptor)
+            for thread, sleep in self._sleeps.items()
+            for descriptor in sleep.targets.inner_ptys
+        ]
+        if has_output() or self._is_held_up():
+            return self._busy()
+        unread = any([pty.has_unread_input() for pty in ptys]) or unread  # noqa: C419
+        if self._scanner.scan() != threads:
+            return self._busy()
+        # A poll that finds input waiting flushes nothing more.
+        if not threads or (not unread and all(flushed)):
+            self._doubt_ends = None
+        elif self._in_doubt():
+            return self._busy()
+        return self._idle(current)
+
+    def _busy(self, awake: Thread | None = None) -> BusySample:
+        now = time.monotonic()
+        self._busy_seconds += now - self._sampled_at
+        self._sampled_at = now
+        if awake is not None:
+            queued = awake.seconds()[1]
+            self._busy_seconds -= queued - self._queued.get(awake.tid, queued)
+            self._queued[awake.tid] = queued
+        return BusySample(now, self._busy_seconds)
+
+    def _idle(self, current: Process | None) -> IdleSample:
+        now, sleeps = time.monotonic(), self._sleeps
+        awake = {thread.tid: sum(thread.seconds()) for thread in sleeps}
+        worked = sum(seconds - self._awake.get(tid, 0) for tid, seconds in awake.items())
+        self._idle_seconds += max(0.0, now - (self._idle_at or now) - worked)
+        self._awake, self._idle_at = awake, now
+        self._sampled_at, self._busy_seconds = now, 0.0
+        self._queued.clear()
+        read = {path for sleep in sleeps.values() for path in sleep.targets.terminals}
+        pty = current and current.terminal
+        reacting = self.reacting_roots()
+        return IdleSample(
+            now,
+            self._idle_seconds,
+            reading=isinstance(pty, PosixPty) and pty.slave_path in read,
+            due=min((sleep.earliest for sleep in sleeps.values()), default=math.inf),
+            reaction_due=min(
+                (sleep.earliest for thread, sleep in sleeps.items() if thread.root in reacting),
+                default=math.inf,
+            ),
+            timers={
+                thread: each.latest for thread, each in sleeps.items() if each.latest < math.inf
+            },
+            opaque=any(sleep.opaque for sleep in sleeps.values()),
+            stopped=any(thread.stopped for thread in sleeps),
+            activity=sleeps,
+        )
+
+    def reacting_roots(self) -> set[int]:
+        """Return the programs that wait for no input: from their terminal, or else a socket."""
+        read = {path for sleep in self._sleeps.values() for path in sleep.targets.terminals}
+        serving = {thread.root for thread, sleep in self._sleeps.items() if sleep.targets.socket}
+
+        def waits_for_input(root: int) -> bool:
+            program = self._tree.running.get(root)
+            if program is None:
+                # An orphan, such as tmux's server, is taken to work for whoever reads a terminal.
+                return bool(read)
+            return program.terminal.slave_path in read if program.terminal else root in serving
+
+        return {root for root in {each.root for each in self._sleeps} if not waits_for_input(root)}
+
+    def _in_doubt(self) -> bool:
+        if self._doubt_ends is None:
+            self._doubt_ends = time.monotonic() + _DOUBT_SECONDS
+        return time.monotonic() < self._doubt_ends
+
+    def _read_sleeps(self, threads: list[Thread], ptys: list[PosixPty], began: float) -> bool:
+        """False if a thread turns out to be awake."""
+        sleeps = {}
+        for thread in threads:
+            # A thread that has not run is still in the same call, which keeps its known start.
+            sleep = self._sleeps.get(thread) or self._read_sleep(thread, ptys)
+            if sleep is None:
+                return False
+            sleeps[thread] = sleep
+        self._sleeps, self._read_at = sleeps, began
+        return True
+
+    def _read_sleep(self, thread: Thread, ptys: list[PosixPty]) -> _Sleep | None:
+        if not thread.sleeping:
+            return _Sleep()
+        blocking = blocking_of(thread.pid, thread.tid)
+        if blocking is None:
+            return None
+        names = {pty.slave_path: pty.slave_path for pty in ptys}
+        for pty in ptys:
+            if pty.device() == thread.terminal:
+                names["/dev/tty"] = pty.slave_path
+        try:
+            targets = descriptors.resolve(thread.tid, blocking.descriptors, names)
+        except OSError:
+            blocking, targets = OPAQUE, Targets()
+        timeout, opaque = blocking.timeout, blocking.opaque or targets.hidden
+        for pty in ptys if blocking.in_read else ():
+            if pty.slave_path in targets.terminals and (mode := pty.line_mode()):
+                timeout = mode.read_timeout
+        due = min(blocking.due or math.inf, targets.due)
+        if timeout is None:
+            return _Sleep(targets, due, due, opaque)
+        earliest, latest = self._read_at + timeout, time.monotonic() + timeout
+        return _Sleep(targets, min(due, earliest), min(due, latest), opaque)

@@ -1,0 +1,76 @@
+"""One look at all the processes of a run, where the kernel allows it."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple, Protocol
+
+from termverify.errors import RunError
+from termverify.system.process import Process
+from termverify.transcript.model import Diagnostic
+
+
+class IdleSample(NamedTuple):
+    """Every thread slept, and all output had been read. Times are on the run's clock."""
+
+    at: float
+    idle_seconds: float = 0.0
+    """How long the run has been idle in all. Only differences between samples mean anything."""
+    reading: bool = False
+    """Some thread waits for the current terminal."""
+    due: float = math.inf
+    """When the first timer may fire."""
+    reaction_due: float = math.inf
+    """The same, among the programs that wait for no input, and so are still reacting."""
+    timers: Mapping[Hashable, float] = MappingProxyType({})
+    """For each timed wait, when it must have ended. A key stays until its thread has run."""
+    opaque: bool = False
+    """Some thread hides what it waits for."""
+    stopped: bool = False
+    """Some thread is stopped by a signal."""
+    clock_stands: bool = False
+    """Time is virtual, and passes only if we move it."""
+    activity: object = None
+    """Differs between two samples if any thread ran between them."""
+
+
+class BusySample(NamedTuple):
+    at: float
+    seconds: float
+    """Since the last idle sample or input, without the time spent waiting for a core."""
+
+
+Sample = IdleSample | BusySample
+
+
+class NoVirtualTimeError(RunError):
+    """A program turned out to be one that cannot run under virtual time."""
+
+
+class Probe(Protocol):
+    """The kernel's evidence on a run, and the run's clock, which counts seconds."""
+
+    def now(self) -> float: ...
+
+    def sample(self, current: Process | None, has_output: Callable[[], bool]) -> Sample:
+        """Look now. `has_output` takes in what has been printed, and says if there was any."""
+
+    def input_sent(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class VirtualProbe(Probe, Protocol):
+    """Its clock starts at 0, and is ours to move. Raises NoVirtualTimeError."""
+
+    def move_clock(self, limit: float, real_deadline: float) -> None:
+        """Let time pass up to `limit`, but stop once there may be something new to see."""
+
+    def jump_clock(self, to: float) -> None:
+        """Set the clock. Each overdue timer fires once, when it is next moved."""
+
+    def let_flow(self) -> None:
+        """Have the clock follow real time from now on, for a person at the keyboard."""
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Return the warnings that have not been returned before."""

@@ -1,0 +1,202 @@
+"""The waiting rules as a table: samples go in, decisions come out, and no process is started."""
+
+import math
+
+import pytest
+
+from termverify.adapters.readiness.rules import (
+    CheckRule,
+    InputRule,
+    MoveClock,
+    OutputSample,
+    PolledCheckRule,
+    PolledInputRule,
+    Settling,
+)
+from termverify.system.sample import BusySample, IdleSample
+
+DEADLINE, HORIZON = 5.0, 0.5
+NO, TRY, MUST = Settling.NO, Settling.TRY, Settling.MUST
+WAIT = None
+
+
+def idle(at, due=math.inf, reading=True, **more):
+    """All of the time up to `at` was spent idle, unless `idle_seconds` says otherwise."""
+    more = {"idle_seconds": at, "reaction_due": math.inf if reading else due} | more
+    return IdleSample(at, reading=reading, due=due, **more)
+
+
+def tick(at, **more):
+    return idle(at, at + 0.05, **more)
+
+
+def busy(at, seconds=None):
+    return BusySample(at, at if seconds is None else seconds)
+
+
+def virtual(at, due=math.inf, **more):
+    return idle(at, due, clock_stands=True, **more)
+
+
+# For each rule: how far it settles, then each sample with whether the checks hold, and the answer.
+CHECKS = {
+    "a true check passes on an idle program": (NO, [(tick(0), True, "idle")]),
+    "it is known to be settled if there is no timer": (NO, [(idle(0), True, "settled")]),
+    "a true check waits for a program that works": (NO, [(busy(0.1), True, WAIT)]),
+    "but only for a horizon of work": (NO, [(busy(0.4), True, WAIT), (busy(0.5), True, "busy")]),
+    "waiting for a core is no work": (NO, [(busy(2, seconds=0.1), True, WAIT)]),
+    "a false check waits to the deadline": (
+        NO,
+        [(idle(0), False, WAIT), (idle(4.9), False, WAIT), (idle(5), False, "deadline")],
+    ),
+    "a negative check passes with no timer": (MUST, [(idle(0), True, "settled")]),
+    "or with none in the horizon": (MUST, [(idle(0, 0.51), True, "settled")]),
+    "it waits for a timer in the horizon": (
+        MUST,
+        [(idle(0, 0.5), True, WAIT), (idle(0.5), True, "settled")],
+    ),
+    "it never passes on a busy program": (
+        MUST,
+        [(busy(1), True, WAIT), (busy(5), True, "deadline")],
+    ),
+    "ticks are outlasted, with a margin": (
+        MUST,
+        [(tick(0), True, WAIT), (tick(0.503), True, WAIT), (tick(0.53), True, "ticking")],
+    ),
+    "the horizon is counted in idle time": (
+        MUST,
+        [(tick(0), True, WAIT), (tick(2, idle_seconds=0.3), True, WAIT)],
+    ),
+    "and only while the program reads": (
+        MUST,
+        [
+            (tick(0, reading=False), True, WAIT),
+            (tick(0.6), True, WAIT),
+            (tick(1.2), True, "ticking"),
+        ],
+    ),
+    "a timer from the start of the horizon must have fired": (
+        MUST,
+        [
+            (tick(0, timers={"late": 0.4}), True, WAIT),
+            (tick(0.6, timers={"late": 0.4}), True, WAIT),
+            (tick(0.61), True, "ticking"),
+        ],
+    ),
+    "the horizon starts when the check comes true": (
+        MUST,
+        [(tick(0), True, WAIT), (tick(0.4), False, WAIT), (tick(0.6), True, WAIT)],
+    ),
+    "a program that does not read is waited for up to the deadline": (
+        MUST,
+        [(idle(0, 4, reading=False), True, WAIT), (idle(4, 9, reading=False), True, "settled")],
+    ),
+    "a hidden wait costs the horizon": (
+        MUST,
+        [(idle(0, opaque=True), True, WAIT), (idle(0.6, opaque=True), True, "ticking")],
+    ),
+    "a check that is true in time may finish its horizon": (
+        MUST,
+        [(tick(4.9), True, WAIT), (tick(5.2), True, WAIT), (tick(5.5), True, "ticking")],
+    ),
+    "but not for ever": (
+        MUST,
+        [(tick(4.9), True, WAIT), (tick(6, idle_seconds=5), True, "deadline")],
+    ),
+    "a lasting check waits for timers": (TRY, [(tick(0), True, WAIT), (idle(0.1), False, WAIT)]),
+    "but believes a program that never rests": (TRY, [(busy(0.5), True, "busy")]),
+    "or never settles": (TRY, [(tick(4.9), True, WAIT), (tick(6, idle_seconds=5), True, "idle")]),
+    "virtual time moves for a false check": (NO, [(virtual(0), False, MoveClock(5.0))]),
+    "and for a true one only to the end of the horizon": (
+        MUST,
+        [(virtual(0, 0.1), True, MoveClock(0.525))],
+    ),
+    "it stands for a settled program": (MUST, [(virtual(0, 60), True, "settled")]),
+}
+
+
+@pytest.mark.parametrize(("settling", "rows"), CHECKS.values(), ids=CHECKS)
+def test_a_check(settling, rows):
+    rule = CheckRule(DEADLINE, HORIZON, settling)
+    decisions = [rule.decide(sample, lambda holds=holds: holds) for sample, holds, _ in rows]
+    assert decisions == [expected for *_, expected in rows]
+
+
+@pytest.mark.parametrize(
+    ("sample", "decision"),
+    [(idle(0), "exited"), (idle(0, 4), WAIT), (idle(0, opaque=True), WAIT), (busy(0), WAIT)],
+)
+def test_a_false_check_on_an_ended_program_fails_once_nothing_else_can_happen(sample, decision):
+    assert CheckRule(DEADLINE, HORIZON, NO).decide(sample, lambda: False, exited=True) == decision
+
+
+INPUTS = {
+    "a program that reads takes input": ({}, [(tick(0), "idle")]),
+    "so does one with no timer in the horizon": ({}, [(idle(0, 1, reading=False), "idle")]),
+    "one that sleeps briefly is waited for": (
+        {},
+        [(idle(0, 0.2, reading=False), WAIT), (idle(0.2), "settled")],
+    ),
+    "but not if there is no terminal": ({"reader": False}, [(tick(0, reading=False), "idle")]),
+    "ticks are outlasted": (
+        {},
+        [(tick(0, reading=False), WAIT), (tick(0.53, reading=False), "idle")],
+    ),
+    "after Escape, reading is not enough": (
+        {"outlast": True},
+        [(idle(0, 0.3), WAIT), (idle(0.3), "settled")],
+    ),
+    "a busy program takes input after a horizon": ({}, [(busy(0.4), WAIT), (busy(0.5), "busy")]),
+    "unless it may still be starting": ({"takes": False}, [(busy(4), WAIT), (busy(5), "busy")]),
+    "virtual time moves to the end of the horizon": (
+        {},
+        [(virtual(0, 0.2, reading=False), MoveClock(0.525))],
+    ),
+}
+
+
+@pytest.mark.parametrize(("given", "rows"), INPUTS.values(), ids=INPUTS)
+def test_an_input(given, rows):
+    given = {"outlast": False, "reader": True, "takes": True} | given
+    rule = InputRule(DEADLINE, HORIZON, given["outlast"])
+    decisions = [rule.decide(sample, given["reader"], lambda: given["takes"]) for sample, _ in rows]
+    assert decisions == [expected for _, expected in rows]
+
+
+POLLED_CHECKS = {
+    "a true check passes at once": (NO, [(0, False, True, "polled")]),
+    "but not inside an update": (NO, [(0, True, True, WAIT), (5, True, True, "deadline")]),
+    "a negative check must stay true": (
+        MUST,
+        [(0, False, True, WAIT), (0.3, False, False, WAIT), (0.6, False, True, WAIT)],
+    ),
+    "for the horizon, even past the deadline": (
+        MUST,
+        [(4.9, False, True, WAIT), (5.1, False, True, WAIT), (5.5, False, True, "polled")],
+    ),
+}
+
+
+@pytest.mark.parametrize(("settling", "rows"), POLLED_CHECKS.values(), ids=POLLED_CHECKS)
+def test_a_polled_check(settling, rows):
+    rule = PolledCheckRule(DEADLINE, HORIZON, settling)
+    decisions = [
+        rule.decide(OutputSample(at, 0, unfinished), lambda holds=holds: holds)
+        for at, unfinished, holds, _ in rows
+    ]
+    assert decisions == [expected for *_, expected in rows]
+
+
+@pytest.mark.parametrize(
+    ("earliest", "sample", "decision"),
+    [
+        (0, OutputSample(0.04, heard_at=0), WAIT),
+        (0, OutputSample(0.05, heard_at=0), "polled"),
+        (0, OutputSample(0.4, heard_at=None), WAIT),
+        (0, OutputSample(0.4, heard_at=0, unfinished=True), WAIT),
+        (0, OutputSample(0.5, heard_at=0.5), "polled"),
+        (1.1, OutputSample(1.0, heard_at=0), WAIT),
+    ],
+)
+def test_a_polled_input(earliest, sample, decision):
+    assert PolledInputRule(earliest, HORIZON).decide(sample) == decision
