@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Collection
 
 from termverify.checks.patterns import fault_in
 from termverify.errors import InvalidFileError, mention, suggestion
@@ -99,9 +100,12 @@ def host_path(node: Node, folder: str) -> str:
     return os.path.abspath(os.path.join(folder, os.path.expanduser(early(node, folder))))
 
 
-def run_path(written: str, node: Node) -> str:
-    """Return the path of a file of the run: relative to the root, or under `~/`."""
-    path = _normalized(written, node.key())
+def run_path(written: str, node: Node, captured: Collection[str] = ()) -> str:
+    """Return the path of a file of the run: relative to the root, or under `~/`.
+
+    A variable that has been `captured` is not the built-in one of that name.
+    """
+    path = _normalized(written, node.key(), captured)
     if path in (".", "~/"):
         raise _outside(written, node.key())
     return path + "/" * written.endswith("/")
@@ -109,13 +113,15 @@ def run_path(written: str, node: Node) -> str:
 
 def run_folder(node: Node) -> str:
     """Like `run_path`, but the root is `.` and the home is `~/`. Unquoted, `~` is the home too."""
-    return _normalized(text(node), node)
+    return _normalized(text(node), node, ())
 
 
-def _normalized(written: str, node: Node) -> str:
+def _normalized(written: str, node: Node, captured: Collection[str]) -> str:
     first, *rest = split(word(node._replace(value=written)), lambda path: path.split("/"))
-    in_home = first == "~" or (is_late(first) and first == late("home").text)
-    if not (in_home or (is_late(first) and first == late("root").text)):
+    folders = (it for it in ("root", "home", "here", "prepared") if it not in captured)
+    folder = next((it for it in folders if is_late(first) and first == late(it).text), None)
+    in_home = first == "~" or folder == "home"
+    if not (in_home or folder == "root"):
         rest.insert(0, first)
     parts: list[str] = []
     for part in rest:
@@ -125,8 +131,8 @@ def _normalized(written: str, node: Node) -> str:
             parts.append(part)
     path = joined(parts, "/")
     on_windows = posixpath.normpath(path.replace("\\", "/"))
-    elsewhere = is_late(first) and first.startswith((late("here").text, late("prepared").text))
-    if elsewhere or re.match(r"/|\\|[A-Za-z]:[/\\]", written) or on_windows.split("/")[0] == "..":
+    absolute = folder in ("here", "prepared") or re.match(r"/|\\|[A-Za-z]:[/\\]", written)
+    if absolute or on_windows.split("/")[0] == "..":
         raise _outside(written, node)
     if in_home:
         return "~/" + path

@@ -83,6 +83,12 @@ def test_a_scenarios_own_variable_wins_over_a_newer_built_in_one(tmp_path, name,
     ]
 
 
+def test_a_capture_named_home_is_a_path_like_any_other(tmp_path):
+    text = "{command: a, steps: [capture: {home: a}, expect: {files: {'${{ home }}/b': c}}]}"
+    (expected,) = scenario(tmp_path, text).steps[1].checks
+    assert bind(expected.check, {"home": "a"}).needs().files == ("a/b",)
+
+
 def test_services_bring_ports_and_a_local_network(tmp_path):
     text = """
         services:
