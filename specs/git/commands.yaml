@@ -6,12 +6,12 @@ steps:
   - expect: {stdout: {equals: " M plan.txt"}}
   - run: git commit --all --message "Revise the plan"
   - expect: {stdout: "1 file changed", stderr: {equals: ""}}
-  - run: git log "--format=%an: %s"
+  - run: git log "--format=%s, by %an"
   - expect:
       stdout:
         equals: |
-          Ada Lovelace: Revise the plan
-          Ada Lovelace: Write a plan
+          Revise the plan, by Ada Lovelace
+          Write a plan, by Ada Lovelace
 ---
 name: "`git ${{ case.arguments }}` is refused"
 matrix:
@@ -45,8 +45,8 @@ files: {docs/guide.txt: a guide}
 steps:
   - run: {command: git add guide.txt, cwd: docs}
   - run: {command: git commit --file -, stdin: "Add a guide\n", env: {GIT_AUTHOR_NAME: Grace}}
-  - run: git show --name-only "--format=%an: %s"
-  - expect: {stdout: {ordered: ["Grace: Add a guide", docs/guide.txt]}}
+  - run: git show --name-only "--format=%s, by %an"
+  - expect: {stdout: {ordered: ["Add a guide, by Grace", docs/guide.txt]}}
 ---
 name: a global setting goes into the home
 steps:

@@ -114,6 +114,7 @@ def warm_up() -> None:
         kernel.abilities()
     if LINUX:
         import_module("termverify.system.linux.spawn")
+        import_module("termverify.system.linux.idleness")
 
 
 def interrupt_signals() -> list[int]:

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from termverify.system.locales import locale_problem as locale_problem
