@@ -69,6 +69,7 @@ class IdlenessSurvey:
         self._holdings: Holdings | None = None
         self._changed_at = 0.0
         self._awake: _Sleeper | None = None
+        self._last_idle: list[tuple[_Sleeper, bytes | None]] = []
 
     def is_idle(self, suspect: TracedThread | None = None) -> bool:
         """`suspect` is looked at first, as the most likely to be awake."""
@@ -82,7 +83,22 @@ class IdlenessSurvey:
         # A thread that has been woken and has not run yet shows only in its state.
         if any(each.state() == b"R" for each in sleepers):
             return False
-        return all(each.read("schedstat") == each.schedstat for each in sleepers)
+        if any(each.read("schedstat") != each.schedstat for each in sleepers):
+            return False
+        self._last_idle = [(each, each.schedstat) for each in sleepers]
+        return True
+
+    def has_run_alone(self, thread: TracedThread) -> bool:
+        """Whether no other thread has run or been woken since all were last found idle."""
+        others = [(each, then) for each, then in self._last_idle if each.thread is not thread]
+        return (
+            len(others) + 1 == len(self._last_idle) == len(self._run.threads)
+            and not any(
+                each.has_pty_master or each.thread not in self._sleepers for each, _ in others
+            )
+            and all(each.state() != b"R" for each, _ in others)
+            and all(each.read("schedstat") == then for each, then in others)
+        )
 
     def examine_all(self) -> float:
         """Also those behind a busy one. Returns the most seconds that one has worked since last."""
@@ -155,6 +171,7 @@ class IdlenessSurvey:
             sleeper.real_wait = "unseen"
         elif not thread.timed_sleep and (wait.in_read or call.startswith(_ON_ONE_DESCRIPTOR)):
             read_timeouts.start_timer(thread, call, wait, int(fields[8], 16))
+        thread.interrupted_sleep = None
         return True
 
     def _examine_descriptors(self, sleeper: _Sleeper, wait: blocking.Blocking) -> RealWait | None:

@@ -21,7 +21,7 @@ from typing import Any, Literal, NamedTuple
 from termverify.system.linux import libc
 from termverify.system.linux.virtual.idleness import IdlenessSurvey, RealWait
 from termverify.system.linux.virtual.timeline import GRID, SECOND, VirtualTimer, round_up
-from termverify.system.linux.virtual.tracees import Obstacle, TracedRun
+from termverify.system.linux.virtual.tracees import Obstacle, TracedRun, TracedThread
 from termverify.system.linux.virtual.tracer import Tracer
 
 if sys.platform != "linux":
@@ -74,13 +74,15 @@ class _RunRequest(NamedTuple):
     real_deadline: float
     watched: list[tuple[int, int]]
     """Descriptors, each with the events of `poll` that end it."""
-    most_fired: float
+    each_timer: bool
+    fired_before: int
 
 
 class Pacer:
     def __init__(self, run: TracedRun, runner: socket.socket, runner_pid: int) -> None:
         self._run, self._timeline, self._runner = run, run.timeline, runner
         self._tracer = Tracer(run)
+        run.skip_ahead = self._skip_ahead
         self._survey = IdlenessSurvey(run)
         self._request: _RunRequest | None = None
         self._flowing: Flow | None = None
@@ -138,8 +140,10 @@ class Pacer:
         if verb == "run_until":
             target, real_deadline, events, each_timer = arguments
             watched = list(zip(descriptors, events, strict=True))
-            most = self._fired if each_timer else float("inf")
-            self._request = _RunRequest(token, round_up(target), real_deadline, watched, most)
+            target = round_up(target)
+            self._request = _RunRequest(
+                token, target, real_deadline, watched, each_timer, self._fired
+            )
             self._poller.watch(watched)
             self._pause = _SHORTEST_PAUSE
         elif verb == "adopt":
@@ -174,7 +178,7 @@ class Pacer:
         elif self._is_idle():
             if self._poller.has_output():
                 return "output"
-            if self._fired > request.most_fired:
+            if request.each_timer and self._fired > request.fired_before:
                 return "timer"
             self._pause = _LONGEST_PAUSE if self._flowing else _PAUSE_AFTER_A_CALL
             if not self._flowing and not self._fire_first(request.target):
@@ -196,6 +200,26 @@ class Pacer:
             return False
         self._timeline.move(timer.due)
         self._fire(timer)
+        return True
+
+    def _skip_ahead(self, thread: TracedThread, instant: int) -> bool:
+        """Saves a loop of sleeps most of its cost: the thread need not fall asleep at all."""
+        request, first, due = self._request, self._timeline.first(), round_up(instant)
+        if (
+            request is None
+            or request.each_timer
+            # The runner may have sent a signal before it asked. Any since then would show below.
+            or self._fired == request.fired_before
+            or self._flowing
+            or due > request.target + GRID
+            or (first is not None and first.due <= due)
+            or not self._survey.has_run_alone(thread)
+            or self._poller.has_output()
+        ):
+            return False
+        self._timeline.move(due)
+        self._fired += 1
+        self._work, self._was_idle = 0.0, True
         return True
 
     def _fire(self, timer: VirtualTimer) -> None:

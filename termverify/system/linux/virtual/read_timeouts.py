@@ -151,7 +151,9 @@ def start_timer(thread: TracedThread, call: str, blocking: Blocking, counter: in
     else:
         return
     if timeout:
-        deadline, thread.kept_deadline = thread.kept_deadline or run.timeline.now + timeout, None
+        earlier = thread.interrupted_sleep
+        restarted = earlier is not None and earlier.counter == counter
+        deadline = earlier.deadline if earlier and restarted else run.timeline.now + timeout
         sleep = thread.timed_sleep = TimedSleep(counter, deadline, expired)
 
         def expire() -> None:
@@ -178,9 +180,12 @@ def _terminal_timeout(thread: TracedThread, path: str) -> tuple[int, int]:
     return ord(characters[_OWN_VTIME - _CHARACTERS]), ord(characters[_OWN_VMIN - _CHARACTERS])
 
 
-def end_sleep(thread: TracedThread, handler_runs: bool) -> None:
-    """For a thread that has stopped outside a call, for a signal or because we interrupted it."""
-    sleep = thread.timed_sleep
+def end_sleep(thread: TracedThread, disturbed: bool) -> None:
+    """For a thread that has stopped outside a call, for a signal or because we interrupted it.
+
+    `disturbed` says that an untraced thread would have been woken too.
+    """
+    sleep, thread.interrupted_sleep = thread.timed_sleep or thread.interrupted_sleep, None
     if sleep is None:
         return
     values = ptrace.registers(thread.tid)
@@ -189,10 +194,10 @@ def end_sleep(thread: TracedThread, handler_runs: bool) -> None:
         pass
     elif sleep.is_due:
         result = sleep.expired
-    elif not handler_runs:
-        thread.kept_deadline = sleep.deadline
+    elif not disturbed:
+        thread.interrupted_sleep = sleep
     elif sleep.expired:
-        # A socket with a timeout is not restarted after a handler, even with SA_RESTART.
+        # A socket with a timeout is not restarted, even with SA_RESTART.
         result = -errno.EINTR
     thread.cancel_timer()
     if result is not None:
@@ -202,8 +207,7 @@ def end_sleep(thread: TracedThread, handler_runs: bool) -> None:
 
 def end_sleep_at_return(thread: TracedThread) -> None:
     """For a thread that stops at every call, where the stop at its return replaces ours."""
-    sleep = thread.timed_sleep
     if ptrace.registers(thread.tid)[NATIVE.result] not in ptrace.RESTARTS:
         thread.cancel_timer()
-    elif sleep:
+    else:
         thread.interrupt()

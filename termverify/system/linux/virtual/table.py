@@ -59,11 +59,10 @@ class Trap(NamedTuple):
 
 def _wait(wait: TimedWait) -> Trap:
     """Waits with no timeout, or one of zero, stop only where that cannot be helped."""
+    always = wait.after_stop == "fails"
     if wait.form == "milliseconds" and wait.timeout is not None:
-        return Trap(
-            wait.begin, _none_of(wait.timeout, *((0,) if wait.fails_after_stop else (0, -1)))
-        )
-    return Trap(wait.begin, None if wait.fails_after_stop else _not_null(wait.timeout or 0))
+        return Trap(wait.begin, _none_of(wait.timeout, *((0,) if always else (0, -1))))
+    return Trap(wait.begin, None if always else _not_null(wait.timeout or 0))
 
 
 def _traces(thread: TracedThread, arguments: Arguments) -> None:
@@ -84,7 +83,7 @@ def _clock_in(index: int) -> Callable[[Arguments], int]:
 
 
 _TIMED_OUT, _AGAIN = -errno.ETIMEDOUT, -errno.EAGAIN
-_EPOLL = TimedWait(3, "milliseconds", fails_after_stop=True)
+_EPOLL = TimedWait(3, "milliseconds", after_stop="fails")
 _MESSAGE_QUEUE = TimedWait(4, expired=_TIMED_OUT, clock=lambda _: WALL, restarts=True)
 _FUTEX = TimedWait(3, expired=_TIMED_OUT, clock=waits.futex_clock)
 _SOCKET_TIMEOUT = _one_of(1, socket.SOL_SOCKET) + _one_of(2, *read_timeouts.SOCKET_OPTIONS)
@@ -124,13 +123,13 @@ TRAPS: dict[str, Trap] = {
     ),
     "futex_waitv": _wait(TimedWait(3, expired=_TIMED_OUT, clock=_clock_in(4), restarts=True)),
     "futex_wait": _wait(TimedWait(4, expired=_TIMED_OUT, clock=_clock_in(5), restarts=True)),
-    "rt_sigtimedwait": _wait(TimedWait(2, expired=_AGAIN, fails_after_stop=True)),
-    "semtimedop": _wait(TimedWait(3, expired=_AGAIN, fails_after_stop=True)),
-    "semop": _wait(TimedWait(None, fails_after_stop=True)),
+    "rt_sigtimedwait": _wait(TimedWait(2, expired=_AGAIN, after_stop="fails")),
+    "semtimedop": _wait(TimedWait(3, expired=_AGAIN, after_stop="fails")),
+    "semop": _wait(TimedWait(None, after_stop="fails")),
     "mq_timedsend": _wait(_MESSAGE_QUEUE),
     "mq_timedreceive": _wait(_MESSAGE_QUEUE),
-    "io_getevents": _wait(TimedWait(4, fails_after_stop=True)),
-    "io_pgetevents": _wait(TimedWait(4)),
+    "io_getevents": _wait(TimedWait(4, after_stop="fails")),
+    "io_pgetevents": _wait(TimedWait(4, after_stop="starts over")),
     # Timers
     "alarm": Trap(timers.alarm),
     "setitimer": Trap(timers.setitimer, _one_of(0, _ITIMER_REAL)),

@@ -74,8 +74,8 @@ class TracedRun:
     obstacle: tuple[Obstacle, str] | None = None
     """The first that was met, and the program's name."""
 
-    def processes(self) -> list["TracedProcess"]:
-        return list(dict.fromkeys(thread.process for thread in self.threads.values()))
+    skip_ahead: Callable[["TracedThread", int], bool] = lambda thread, instant: False
+    """Moves the clock to the end of a thread's sleep, if that is what would happen next anyway."""
 
 
 class TracedProcess:
@@ -129,6 +129,8 @@ class TracedThread:
         """Is given the result of the call in progress, and returns what the program gets."""
         self.timer: VirtualTimer | None = None
         self.timed_sleep: TimedSleep | None = None
+        self.interrupted_sleep: TimedSleep | None = None
+        """One that the kernel is about to restart."""
         self.kept_deadline: int | None = None
         """That of an interrupted wait, which the kernel is about to restart."""
         self.was_stopped = False

@@ -20,6 +20,7 @@ if sys.platform != "linux":
 
 _ALL_THREADS = 0x40000000
 _CALL_STOP = signal.SIGTRAP | 0x80
+_STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _NAMES = syscalls.native_table() or {}
 # So many stops are handled before the runner's requests get a turn.
 _BATCH = 64
@@ -91,8 +92,8 @@ class Tracer:
             elif number == _CALL_STOP:
                 self._at_call(thread)
             elif event == ptrace.STOP:
-                read_timeouts.end_sleep(thread, handler_runs=False)
                 thread.is_stopped = number != signal.SIGTRAP
+                read_timeouts.end_sleep(thread, thread.is_stopped)
                 if thread.is_stopped:
                     thread.was_stopped = thread.kept_deadline is not None
                     ptrace.request(ptrace.LISTEN, thread.tid)
@@ -123,21 +124,22 @@ class Tracer:
     def _at_call(self, thread: TracedThread) -> None:
         if thread.awaits_return:
             thread.finish_call()
-            return
-        call = ptrace.call_info(thread.tid)
-        if call.entering and call.native:
+        elif (call := ptrace.call_info(thread.tid)).entering and call.native:
             thread.stack = call.stack
+            thread.cancel_timer()
             if thread.errands:
                 thread.run_errand()
             else:
                 readings.watch_call(thread, _NAMES.get(call.number, ""), call.arguments)
-        elif thread.timed_sleep:
+        if thread.timed_sleep:
             read_timeouts.end_sleep_at_return(thread)
 
     def _at_signal(self, thread: TracedThread, number: int) -> None:
-        if thread.kept_deadline is not None or thread.timed_sleep:
-            handler_runs = bool(int(thread.status("SigCgt")[0], 16) >> number - 1 & 1)
-            read_timeouts.end_sleep(thread, handler_runs)
+        if thread.kept_deadline is not None or thread.timed_sleep or thread.interrupted_sleep:
+            masks = thread.status("SigCgt", "SigIgn")
+            handler_runs, ignored = (bool(int(mask, 16) >> number - 1 & 1) for mask in masks)
+            stops = number in _STOP_SIGNALS and not ignored
+            read_timeouts.end_sleep(thread, handler_runs or stops)
             if handler_runs:
                 thread.kept_deadline, thread.was_stopped = None, False
         timers.disguise_signal(thread)

@@ -45,20 +45,22 @@ class TimedWait(NamedTuple):
     """It is a `select`, whose sets are empty after a timeout."""
     restarts: bool = False
     """It restarts after a handler with SA_RESTART, as the others never do."""
-    fails_after_stop: bool = False
-    """It gives EINTR after job control. A traced thread would get that from ignored signals too."""
+    after_stop: Literal["goes on", "starts over", "fails"] = "goes on"
+    """What job control does to it. When traced, one that fails does so for ignored signals too."""
 
     def begin(self, thread: TracedThread, arguments: Arguments) -> None:
         kept, was_stopped = thread.kept_deadline, thread.was_stopped
         thread.kept_deadline, thread.was_stopped = None, False
-        if was_stopped and self.fails_after_stop:
+        if was_stopped and self.after_stop == "fails":
             thread.answer(-errno.EINTR)
             return
+        if self.updates_timeout or (was_stopped and self.after_stop == "starts over"):
+            kept = None
         given = 0 if self.timeout is None else arguments[self.timeout]
         if self.timeout is None or (
             as_int(given) < 0 if self.form == "milliseconds" else not given
         ):
-            if self.fails_after_stop:
+            if self.after_stop == "fails":
                 _WaitInProgress(self, thread, arguments, None)
             return
         clock, timeline = self.clock(arguments), thread.run.timeline
@@ -71,20 +73,28 @@ class TimedWait(NamedTuple):
         if clock is not None:
             deadline = amount - timeline.origin(clock)
             overdue = timeline.has_passed(deadline, clock)
-        elif kept is not None and not self.updates_timeout:
+        elif kept is not None:
             deadline, overdue = kept, kept <= timeline.now
         else:
             deadline, overdue = timeline.now + amount, False
+        self._enter(thread, arguments, self.timeout, deadline, overdue)
+
+    def _enter(
+        self, thread: TracedThread, arguments: Arguments, index: int, deadline: int, overdue: bool
+    ) -> None:
+        if self.sleeps and (overdue or thread.run.skip_ahead(thread, deadline)):
+            thread.answer(self.expired)
+            return
         if self.sleeps:
             thread.replace(dict.fromkeys(range(4), 0), "ppoll")
         else:
-            thread.replace({self.timeout: -1 if self.form == "milliseconds" else 0})
+            thread.replace({index: -1 if self.form == "milliseconds" else 0})
         wait = _WaitInProgress(self, thread, arguments, deadline)
         if overdue:
             # The call is still made: what it waits for may be there already.
             wait.expire()
         else:
-            thread.timer = timeline.add(deadline, thread.order, wait.expire)
+            thread.timer = thread.run.timeline.add(deadline, thread.order, wait.expire)
 
     def _read(self, thread: TracedThread, address: int) -> int | None:
         if self.form == "timespec":
@@ -129,7 +139,7 @@ class _WaitInProgress:
         if kind.remainder and arguments[kind.remainder] and kind.clock(arguments) is None:
             thread.write_times(arguments[kind.remainder], left)
         # Any value marks the next call as a restart, also where there is no deadline to keep.
-        thread.kept_deadline = None if kind.updates_timeout else self._deadline or 0
+        thread.kept_deadline = self._deadline or 0
         if kind.restarts or result == ptrace.RESTART_ALWAYS:
             return result
         return ptrace.RESTART_UNLESS_HANDLED
