@@ -1,74 +1,211 @@
-"""The screen against its stored text."""
+"""The screen, a region of it or a stream against its stored text."""
 
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from termverify.checks import explaining
-from termverify.checks.check import NO_SCREEN, Explanation, Needs
+from termverify.checks import explaining, regions
+from termverify.checks.check import Explanation, Needs
 from termverify.checks.matching import normalized, without_blank_tail
 from termverify.checks.patterns import mask_text
-from termverify.checks.registry import register
+from termverify.checks.regions import Locator
+from termverify.checks.registry import Found, Reader, Written, available, register
 from termverify.checks.styles import style_words
+from termverify.checks.targets import Target
 from termverify.transcript.inputs import quote
-from termverify.transcript.observation import Frame, Observation
+from termverify.transcript.observation import Frame, Observation, Span
 from termverify.transcript.redaction import Redactor
 
 _STYLES_HEADING = "--- styles ---"
+_PLACEHOLDER = r"<(?:masked|root|home|here|run|prepared|(?:port|secret):[^<> ]+)>"
 
 
 @register(None)
 class SnapshotCheck(NamedTuple):
     name: str
     styles: bool = False
-    masks: tuple[str, ...] = ()
+    source: Target = Target("screen")
+    ignore: Sequence[Locator] = ()
     # The rest is filled in just before the run.
+    masks: tuple[str, ...] = ()
     path: str = ""
     stored: str | None = None
-    redactor: Redactor | None = None
+    redactor: Redactor = Redactor((), {})
     updating: bool = False
 
     def needs(self) -> Needs:
-        return Needs(settled=True, styles=self.styles)
+        return self.source.needs(settled=True)._replace(styles=self.styles)
 
     def holds(self, seen: Observation) -> bool:
-        return seen.frame is not None and (self.updating or self.is_current(seen.frame))
+        return self.render(seen) is not None if self.updating else self.is_current(seen)
 
-    def is_current(self, frame: Frame) -> bool:
-        if self.stored is None:
+    def is_current(self, seen: Observation) -> bool:
+        shown = self._shown(seen)
+        if self.stored is None or shown is None:
             return False
-        stored, shown = _tidy(self.stored), self.render(frame)
-        # A mask may be newer than the snapshot.
-        return shown == stored or shown == _tidy(mask_text(stored, self.masks))
+        as_printed = set(shown.lines if isinstance(shown, Frame) else shown.split("\n"))
+        return any(
+            _agree(stored, text, as_printed)
+            for text in self._renderings(shown)
+            for stored in self._stored_texts(self.stored)
+        )
+
+    def render(self, seen: Observation) -> str | None:
+        """Return the text of the snapshot's file, or None if there is nothing to take it of."""
+        shown = self._shown(seen)
+        return None if shown is None else next(self._renderings(shown))
 
     def explain(self, seen: Observation) -> Explanation:
-        if seen.frame is None:
-            return NO_SCREEN
+        name, text = self.source.name(), self.render(seen)
+        content = self.source.read(seen)
+        if text is None and content and content.excerpt.cut:
+            return Explanation(f"cannot be judged: {name} was cut to its size limit")
+        if text is None and self.source.kind == "screen":
+            return regions.why_no_view(seen.frame, self.source.within, self.ignore)
+        if text is None:
+            return self.source.why_unreadable(seen)
+        problem = "does not exist" if self.stored is None else f"differs from {name}"
         stored = _tidy(self.stored or "").rstrip("\n")
-        shown = self.render(seen.frame).rstrip("\n")
-        problem = "does not exist" if self.stored is None else "differs from the screen"
-        detail = explaining.diff(stored, shown, (self.path, "the screen"))
-        return Explanation(f"the snapshot {problem}; --update writes it", detail=detail)
+        return Explanation(
+            f"the snapshot {problem}; --update writes it",
+            detail=explaining.diff(stored, text.rstrip("\n"), (self.path, name)),
+            region=content.area if content else None,
+        )
 
     def describe(self) -> str:
-        return f"the screen equals the snapshot {quote(self.name)}"
+        return f"{self.source.name()} equals the snapshot {quote(self.name)}"
 
-    def render(self, frame: Frame) -> str:
-        """Return the text of the snapshot file."""
-        redacted = self.redactor.redact_frame(frame) if self.redactor else frame
-        text = _tidy(mask_text(normalized("\n".join(redacted.lines)), self.masks))
+    def _shown(self, seen: Observation) -> Frame | str | None:
+        if self.source.kind == "screen":
+            found = regions.view(seen.frame, self.source.within, self.ignore)
+            return found.frame if found else None
+        content = self.source.read(seen)
+        return content.excerpt.text if content and not content.excerpt.cut else None
+
+    def _stored_texts(self, stored: str) -> Iterator[str]:
+        yield _tidy(stored)
+        # A mask may be newer than the snapshot.
+        yield _tidy(mask_text(_tidy(stored), self.masks))
+
+    def _renderings(self, shown: Frame | str) -> Iterator[str]:
+        """Yield the text as it is written today, and then as older files have it."""
+        if isinstance(shown, str):
+            yield _tidy(mask_text(self.redactor.redact_output(shown), self.masks))
+            return
+        redacted = self.redactor.redact_frame(shown).lines
+        yield self._text(shown, redacted, list(self._lines(shown, redacted)))
+        plainer = shown._replace(spans=shown.spans and tuple(map(_older_spans, shown.spans)))
+        redacted = self.redactor.whole_only().redact_frame(shown).lines
+        yield self._text(plainer, redacted, [[row] for row in range(len(redacted))])
+
+    def _lines(self, frame: Frame, redacted: Sequence[str]) -> Iterator[list[int]]:
+        """Yield the rows that make each line of the file.
+
+        Where a line wraps depends on the length of a path or masked text in it, so it is joined.
+        """
+        wrapping, rows = dict(frame.wraps), []
+        for row in range(len(redacted)):
+            rows.append(row)
+            if row not in wrapping or row + 1 == len(redacted):
+                varies = len(rows) > 1 and _joined(frame, frame.lines, rows) != mask_text(
+                    _joined(frame, redacted, rows), self.masks
+                )
+                yield from [rows] if varies else ([each] for each in rows)
+                rows = []
+
+    def _text(self, frame: Frame, redacted: Sequence[str], lines: list[list[int]]) -> str:
+        text = "\n".join(_joined(frame, redacted, rows) for rows in lines)
+        text = _tidy(mask_text(text, self.masks))
         if not self.styles:
             return text
         kept = set(text.split("\n")) | {""}
-        lines = [text.rstrip("\n"), _STYLES_HEADING]
-        for row, (line, spans) in enumerate(zip(frame.lines, frame.spans or (), strict=False), 1):
-            for start, end, style in spans:
-                # On a row with masked or secret text, places vary and must not be shown.
+        listed = [text.rstrip("\n"), _STYLES_HEADING]
+        for number, rows in enumerate(lines, 1):
+            line = frame.lines[rows[0]]
+            for start, end, style in _spans(frame, rows):
+                # In a line with masked or secret text, places vary and must not be shown.
                 shown = quote(line[start:end].ljust(end - start))
-                place = f":{start + 1} {shown}" if normalized(line) in kept else ""
-                lines.append(f"{row}{place} {style_words(style)}")
-        return _tidy("\n".join(lines))
+                place = f":{start + 1} {shown}" if normalized(line) in kept and not rows[1:] else ""
+                link = style.link and mask_text(self.redactor.redact_text(style.link), self.masks)
+                listed.append(f"{number}{place} {style_words(style._replace(link=link))}")
+        return _tidy("\n".join(listed))
+
+
+def _joined(frame: Frame, lines: Sequence[str], rows: list[int]) -> str:
+    blanks = dict(frame.wraps)
+    return normalized(
+        "".join(lines[row] + " " * blanks[row] for row in rows[:-1]) + lines[rows[-1]]
+    )
+
+
+def _spans(frame: Frame, rows: list[int]) -> Iterator[Span]:
+    """Yield the spans of a line, those that go on in the next row once."""
+    ending = None
+    for row in rows if frame.spans else ():
+        spans = frame.spans[row] if frame.spans else ()
+        yield from (span for span in spans if span.start or span.style != ending)
+        ending = spans[-1].style if spans and spans[-1].end >= len(frame.lines[row]) else None
+
+
+def _older_spans(spans: Sequence[Span]) -> tuple[Span, ...]:
+    """Return spans as they were before links, hidden text and blinking were told apart."""
+    older: list[Span] = []
+    for start, end, style in spans:
+        style = style._replace(hidden=False, blink=False, link=None)
+        if older and older[-1][1:] == (start, style):
+            start = older.pop().start
+        if style != type(style)():
+            older.append(Span(start, end, style))
+    return tuple(older)
+
+
+def _agree(stored: str, shown: str, as_printed: set[str]) -> bool:
+    if stored == shown:
+        return True
+    ours, theirs = stored.split("\n"), shown.split("\n")
+    return len(ours) == len(theirs) and all(
+        old == new or (new not in as_printed and _unpadded(old) == _unpadded(new))
+        for old, new in zip(ours, theirs, strict=True)
+    )
+
+
+def _unpadded(line: str) -> str:
+    """Around text whose width varies, so does the padding that keeps a column or a border."""
+    if not re.search(_PLACEHOLDER, line):
+        return line
+    return re.sub(r"([ ─━═])\1+|(-)-+", r"\1\2", re.sub(f" *({_PLACEHOLDER}) *", r"\1", line))
 
 
 def _tidy(text: str) -> str:
     """Undo what editors do to the ends of lines and files."""
     lines = (line.rstrip(" ") for line in normalized(text).split("\n"))
     return without_blank_tail("\n".join(lines)) + "\n"
+
+
+def read_snapshot(node: Written, reader: Reader) -> Found:
+    members: dict[str, Written] = node.value if isinstance(node.value, dict) else {"name": node}
+    reader.sought_text(members["name"])
+    styles = "styles" in members and members["styles"].value
+    if styles:
+        available("styles", node, reader)
+    within = reader.within
+    if "within" in members:
+        if within:
+            raise members["within"].key().refusal("this snapshot has two `within`", "keep one")
+        within = regions.read_region(members["within"], reader)
+    ignored = members["ignore"].items() if "ignore" in members else ()
+    ignore = [_placed(regions.read_region(each, reader), within) for each in ignored]
+    source = Target("screen", within=within)
+    if (of := members.get("of")) and of.value != "screen":
+        available(of.value, of, reader)
+        if styles or within or ignore:
+            message = f"`styles`, `within` and `ignore` are for the screen, not for {of.value}"
+            raise of.refusal(message, "use `mask` for text that varies")
+        source = Target(of.value)
+    yield SnapshotCheck(reader.early_text(members["name"]), styles, source, ignore), node
+
+
+def _placed(ignored: Locator, within: Locator | None) -> Locator:
+    """Bare rows and columns count inside the snapshot's region, as they do in an `expect`."""
+    is_bare = ignored == Locator(ignored.rows, ignored.columns)
+    return ignored._replace(within=within) if is_bare else ignored
