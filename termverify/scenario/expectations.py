@@ -7,7 +7,7 @@ from termverify.checks.capture import read_captures
 from termverify.checks.check import Check
 from termverify.checks.regions import Locator, read_region
 from termverify.checks.registry import read_expectation
-from termverify.checks.snapshot import SnapshotCheck
+from termverify.checks.snapshot import read_snapshot
 from termverify.errors import InvalidFileError, Problem
 from termverify.launch import AdapterName, Launch
 from termverify.scenario import values
@@ -51,14 +51,7 @@ class CheckReader(NamedTuple):
         return self.narrowed(node.value["within"]).expectation(node._replace(value=checks))
 
     def snapshot(self, node: Node) -> tuple[Expected, ...]:
-        members = node.as_mapping("name")
-        if self.within or members.value.keys() - {"name", "styles"}:
-            raise node.refusal("this snapshot cannot be taken yet")
-        if members.get("styles") and self.adapter != "terminal":
-            raise node.refusal(f"the {self.adapter} adapter has no styles")
-        values.sought_text(members.value["name"])
-        name = self.early_text(members.value["name"])
-        return (Expected(SnapshotCheck(name, members.get("styles", False)), node.source()),)
+        return _placed(read_snapshot(node, self))
 
     def captures(self, node: Node) -> tuple[Expected, ...]:
         return _placed(read_captures(node, self))
