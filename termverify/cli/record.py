@@ -1,7 +1,4 @@
 import argparse
-import sys
-
-from termverify.errors import UsageError
 
 EXAMPLES = (
     "termverify record -o specs/notes.yaml -- less notes.txt",
@@ -25,10 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if sys.platform == "win32":
-        raise UsageError(
-            "record needs a POSIX terminal; record under WSL, or start from `termverify init`"
-        )
     from termverify.record.recorder import record
 
     return record(arguments.output, arguments.command, arguments.copy, arguments.force)

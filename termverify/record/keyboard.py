@@ -24,9 +24,10 @@ TAB = Key(("Tab",))
 
 _SEQUENCE = re.compile(r"\x1b(?:\[\[[A-E]|\[[0-?]*[ -/]*[@-~]|O[A-DFHPQRS])")
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*|O)?\Z")
-_MOUSE = re.compile(r"\x1b\[<(\d{1,4});(\d{1,4});(\d{1,4})M")
+_MOUSE = re.compile(r"\x1b\[<(\d{1,4});(\d{1,4});(\d{1,4})([Mm])")
 _BUTTONS: dict[int, MouseButton] = {0: "left", 1: "middle", 2: "right"}
-_MOUSE_MODIFIERS = 4 | 8 | 16
+_MOUSE_MODIFIERS = {"Control": 16, "Alt": 8, "Shift": 4}
+_MOTION = 32
 _WHEEL = {64: -1, 65: 1}
 
 
@@ -48,7 +49,7 @@ def _known_keys() -> dict[str, Key]:
 _KEYS = _known_keys()
 
 
-class Keyboard:
+class KeyDecoder:
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._held = ""
@@ -103,13 +104,17 @@ def _with_alt(character: str) -> Key | None:
 
 
 def _mouse(sequence: str) -> list[Input]:
-    """A scenario cannot drag, so a press is a whole click. Other sequences are left out."""
+    """Other sequences, and motion with no button down, are left out."""
     if not (match := _MOUSE.fullmatch(sequence)):
         return []
-    code, column, row = int(match[1]) & ~_MOUSE_MODIFIERS, int(match[2]) - 1, int(match[3]) - 1
+    code, column, row = int(match[1]), int(match[2]) - 1, int(match[3]) - 1
+    held = tuple(name for name, bit in _MOUSE_MODIFIERS.items() if code & bit)
+    code &= ~sum(_MOUSE_MODIFIERS.values())
     if code in _WHEEL:
         return [Mouse("scroll", column, row, delta=_WHEEL[code])]
-    if code not in _BUTTONS:
+    if not (button := _BUTTONS.get(code & ~_MOTION)):
         return []
-    press = Mouse("press", column, row, _BUTTONS[code])
-    return [press, press._replace(action="release")]
+    press = Mouse("press", column, row, button, modifiers=held)
+    if code & _MOTION:
+        return [press._replace(action="move")]
+    return [press if match[4] == "M" else press._replace(action="release")]

@@ -6,19 +6,22 @@ import sys
 from collections.abc import Sequence
 
 from termverify.launch import Launch
-from termverify.record.console import UserTerminal
+from termverify.record.user import UserTerminal
 from termverify.record.destination import Destination
 from termverify.record.draft import Draft
-from termverify.record.live import LiveAdapter
-from termverify.record.proving import is_clean, prove
-from termverify.record.surroundings import launch_keys
+from termverify.record.live import Handover
+from termverify.record.mirror import Mirror
+from termverify.record.replaying import is_clean, verify
+from termverify.record.surroundings import added_lines, launch_keys, text_files
 from termverify.report.console import Console
 from termverify.report.escape import one_line
 from termverify.report.wording import count
 from termverify.runner.interrupts import interrupt_once
 from termverify.runner.options import shell_word
-from termverify.sandbox.workspace import Workspace, temporary_parent
-from termverify.scenario.variables import bind
+from termverify.sandbox.workspace import temporary_parent
+from termverify.errors import RunError
+from termverify.session import Session
+from termverify.transcript.model import Aborted, Unsupported
 from termverify.transcript.observation import Json
 from termverify.verdict.results import NOT_MADE
 
@@ -26,10 +29,10 @@ from termverify.verdict.results import NOT_MADE
 def record(path: str, command: Sequence[str], copies: Sequence[str], replace: bool) -> int:
     """Return the exit status: 0 only if the scenario was written and passes."""
     destination = Destination(path, replace)
-    user = UserTerminal()
+    user = UserTerminal("record")
     keys, launch = _opening(launch_keys(command, copies, destination.folder), destination, user)
     with user.signals_noted():
-        draft = _take(keys, launch, user, destination)
+        draft = _record(keys, launch, user, destination)
     if user.interrupted:
         _say("The recording was interrupted, and has not been replayed.")
         return 130
@@ -50,25 +53,31 @@ def _opening(
     return keys, destination.launch_of(keys)
 
 
-def _take(
+def _record(
     keys: dict[str, Json], launch: Launch, user: UserTerminal, destination: Destination
 ) -> Draft:
     """Let the user work. Once the program has started, what there is gets saved in any event."""
-    with contextlib.ExitStack() as stack:
-        workspace = Workspace(temporary_parent())
-        stack.callback(workspace.remove)
-        launch = bind(launch, {"here": launch.folder, "root": workspace.root})
-        workspace.populate(launch)
-        live = LiveAdapter(launch, workspace, user)
-        stack.callback(live.close)
-        live.launch()
+    with Session(launch._replace(ready="auto"), "recording", temporary_parent()) as session:
+        session.negotiate()
+        if isinstance(session.end, Aborted | Unsupported):
+            raise RunError(session.end.message)
+        root, mirror = session.workspace.root, Mirror()
+        session.begin()
+        terminal = session.live()
+        assert terminal is not None
+        files = text_files(root)
+        handover = Handover(terminal, user, mirror, launch.horizon)
         try:
-            with user.taken_over():
-                user.show(_introduction(launch).replace("\n", "\r\n").encode(errors="replace"))
-                live.converse()
+            with user.raw_mode(), user.showing(mirror):
+                user.say(_introduction(session.launch))
+                handover.run(presses_to_leave=2)
         finally:
-            folders = (workspace.base, os.getcwd(), destination.folder)
-            draft = Draft(keys, live.moments, [path for path in folders if path != os.sep])
+            *events, last = handover.events
+            if last.after.exit:
+                written = added_lines(files, text_files(root))
+                last = last._replace(after=last.after._replace(files=written))
+            folders = (session.workspace.base, os.getcwd(), destination.folder)
+            draft = Draft(keys, [*events, last], [path for path in folders if path != os.sep])
             destination.save(draft.text())
             _tell_of(draft, destination)
     return draft
@@ -79,7 +88,7 @@ def _introduction(launch: Launch) -> str:
     place = f"with a copy of `{copied}`" if copied else "(--copy . brings this one's files)"
     return (
         f"Recording in a fresh folder {place}.\n"
-        "To finish, leave the program or press Ctrl+] twice.\n"
+        "To finish, leave the program or press Ctrl+] twice."
     )
 
 
@@ -92,7 +101,7 @@ def _tell_of(draft: Draft, destination: Destination) -> None:
 
 def _check(draft: Draft, destination: Destination) -> int:
     _say("Replaying it…")
-    result = prove(draft, destination)
+    result = verify(draft, destination)
     for number, fate in zip(draft.changes(), ("weakened", "dropped"), strict=True):
         if number:
             _say(f"{count(number, 'expectation')} did not hold again: {fate}.")

@@ -1,11 +1,12 @@
-"""Words a command so that, from a scenario's fresh root, it finds what it found here."""
+"""The files around a recorded program: those that its command needs, and those that it wrote."""
 
+import contextlib
 import os
 import re
 import shlex
 import stat
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 
 from termverify.errors import UsageError
 from termverify.scenario.variables import late
@@ -14,10 +15,13 @@ from termverify.transcript.observation import Json
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".lua", ".sh", ".tcl", ".go")
 _MOST_ENTRIES = 500
 _MOST_BYTES = 16 * 2**20
+_MOST_FILES_READ = 1000
+_MOST_FILES_EXPECTED = 3
+_LARGEST_READ = 64 * 1024
 
 
 def launch_keys(command: Sequence[str], copies: Sequence[str], folder: str) -> dict[str, Json]:
-    """Return `command` and `copy` for a scenario in `folder`."""
+    """Return `command` and `copy` for a scenario in `folder`, to find what is found here."""
     if re.search(r"[\ud800-\udfff]", "".join([*command, *copies])):
         raise UsageError("this cannot be recorded: an argument is not valid UTF-8")
     for path in copies:
@@ -50,7 +54,8 @@ def _needed(command: Sequence[str]) -> list[str]:
 
 def _reachable(word: str, copied: Sequence[str], folder: str) -> str:
     """Point an argument at the original of a file that the root will not hold."""
-    option, value = re.findall(r"(?s)^(--?[\w-]+=|)(.*)", word)[0]
+    value = re.sub(r"^--?[\w-]+=", "", word)
+    option = word.removesuffix(value)
     if not _is_local(value):
         return word
     path = os.path.normpath(value)
@@ -63,8 +68,7 @@ def _reachable(word: str, copied: Sequence[str], folder: str) -> str:
     # A bare word that happens to name a folder is more often a subcommand, as in `npm test`.
     if in_root or (os.path.isdir(value) and re.fullmatch(r"[\w-]+", value)):
         return word
-    relative: str = os.path.relpath(path, os.path.realpath(folder))
-    return str(option) + late("here").text + "/" + relative
+    return option + late("here").text + "/" + os.path.relpath(path, os.path.realpath(folder))
 
 
 def _is_local(word: str) -> bool:
@@ -90,3 +94,29 @@ def _is_small(top: str) -> bool:
             if entries > _MOST_ENTRIES or size > _MOST_BYTES or not copyable:
                 return False
     return True
+
+
+def text_files(root: str) -> dict[str, str]:
+    """Return the text of the small files, by their paths within the root."""
+    found = {}
+    for path in islice(_visible_files(root), _MOST_FILES_READ):
+        with contextlib.suppress(OSError, UnicodeDecodeError):
+            if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_READ:
+                with open(path, encoding="utf-8-sig") as file:
+                    found[os.path.relpath(path, root)] = file.read()
+    return {path: text for path, text in found.items() if path.isprintable() and "\0" not in text}
+
+
+def added_lines(before: dict[str, str], after: dict[str, str]) -> tuple[tuple[str, str], ...]:
+    added = []
+    for path, text in after.items():
+        old = before.get(path, "")
+        lines = [] if text == old else [line for line in text.split("\n") if line not in old]
+        added += [(path, "\n".join(lines))] if lines else []
+    return tuple(added[:_MOST_FILES_EXPECTED])
+
+
+def _visible_files(root: str) -> Iterator[str]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (os.path.join(folder, name) for name in sorted(files) if name[0] != ".")

@@ -121,15 +121,14 @@ def _unpack(bits: int) -> Color:
     return bits & 0xFF if bits & _INDEXED else None
 
 
-def sgr_parameters(pen: int) -> str:
-    """Return the parameters of an SGR sequence that selects this pen."""
-    fields = ["0", *(str(code) for code, flag in _FLAGS.items() if pen & flag)]
-    for code, shift in _SHIFTS.items():
-        color = _unpack(pen >> shift)
+def sgr_parameters(style: Style) -> str:
+    """Return the parameters of an SGR sequence that selects a style."""
+    fields = ["0", *(str(code) for code, name in _NAMES.items() if getattr(style, name))]
+    for code, color in ((38, style.fg), (48, style.bg)):
         if isinstance(color, str):
-            fields.append(f"{code}:2::" + ":".join(map(str, bytes.fromhex(color[1:]))))
+            fields.append(f"{code};2;" + ";".join(map(str, bytes.fromhex(color[1:]))))
         elif color is not None and color < 16:
             fields.append(str(code - 8 + color % 8 + color // 8 * 60))
         elif color is not None:
-            fields.append(f"{code}:5:{color}")
+            fields.append(f"{code};5;{color}")
     return ";".join(fields)

@@ -1,9 +1,11 @@
 """Answers to a program's questions. They depend only on the theme, the size and what it printed."""
 
+import re
+
 from termverify.screen.device import Device
 from termverify.screen.modes import ANSI_MODES, PRIVATE_MODES
 from termverify.screen.palette import color_hex, default_colors
-from termverify.screen.pen import PROTECTED, sgr_parameters
+from termverify.screen.pen import PROTECTED, sgr_parameters, style_of
 
 CSI, DCS, OSC, ST = "\x1b[", "\x1bP", "\x1b]", "\x1b\\"
 
@@ -62,7 +64,7 @@ def size(device: Device, query: int) -> None:
 
 def setting(device: Device, name: str) -> None:
     value = {
-        "m": sgr_parameters(device.pen),
+        "m": _with_colons(sgr_parameters(style_of(device.pen))),
         "r": f"{device.top + 1};{device.bottom + 1}",
         "s": f"{device.left + 1};{device.right + 1}",
         " q": str(device.cursor_shape or 2),
@@ -70,6 +72,12 @@ def setting(device: Device, name: str) -> None:
         '"p': "62;1",
     }.get(name)
     answer(device, DCS + ("0$r" if value is None else f"1$r{value}{name}") + ST)
+
+
+def _with_colons(parameters: str) -> str:
+    """Spell colours as xterm does in its answers, by which programs detect 24-bit colour."""
+    direct = re.sub(r"\b([34]8);2;(\d+);(\d+);", r"\1:2::\2:\3:", parameters)
+    return re.sub(r"(?<=;)([34]8);5;", r"\1:5:", direct)
 
 
 def capabilities(names: str) -> str:

@@ -2,14 +2,14 @@
 
 import pytest
 
-from termverify.record.keyboard import Keyboard
+from termverify.record.keyboard import KeyDecoder
 from termverify.record.mirror import Mirror
 from termverify.record.phrases import Phrases
 from termverify.transcript.inputs import describe
 
 
 def decoded(*reads):
-    keyboard = Keyboard()
+    keyboard = KeyDecoder()
     return [describe(sent) for data in (*reads, b"") for sent in keyboard.feed(data)]
 
 

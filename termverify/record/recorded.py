@@ -1,4 +1,4 @@
-"""What a recording is made of."""
+"""What a recording is made of: each input, with the screen before and after it."""
 
 from typing import NamedTuple
 
@@ -8,8 +8,8 @@ from termverify.transcript.observation import Cursor, Exit, Frame, Observation
 _MOST_OUTPUT_KEPT = 20_000
 
 
-class View(NamedTuple):
-    """What the program showed at one time."""
+class ScreenState(NamedTuple):
+    """What the program showed at one time, and what it had printed since the last input."""
 
     frame: Frame = Frame((), 0, 0)
     cursor: Cursor = Cursor()
@@ -30,19 +30,19 @@ class View(NamedTuple):
         return "".join(self.frame.lines[self.cursor.row : self.cursor.row + 1])
 
 
-def view_of(seen: Observation) -> View:
+def state_of(seen: Observation) -> ScreenState:
     output = seen.output.text[-_MOST_OUTPUT_KEPT:] if seen.output else ""
     files = [(path, file.content.text) for path, file in (seen.files or {}).items() if file.content]
-    return View(seen.frame or View().frame, seen.cursor, output, seen.exit, files=tuple(files))
+    return ScreenState(seen.frame or ScreenState().frame, seen.cursor, output, seen.exit, files=tuple(files))
 
 
-class Moment(NamedTuple):
+class RecordedInput(NamedTuple):
     """One input, with the program before it and just before the next."""
 
     sent: Input | None
     """None for the start."""
-    before: View = View()
-    after: View = View()
+    before: ScreenState = ScreenState()
+    after: ScreenState = ScreenState()
     cooked: bool = False
     echo: bool = False
     seconds: float = 0.0

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from termverify.record.keyboard import BACKSPACE, LINE_FEED
-from termverify.record.moments import Moment, View
-from termverify.transcript.inputs import ENTER, Input, Key, Mouse, Paste, Resize, Text, chord_name
+from termverify.record.recorded import RecordedInput, ScreenState
+from termverify.transcript.inputs import ENTER, Input, Key, Mouse, Paste, Resize, Text, as_step, key_name
 from termverify.transcript.observation import Json
 
 _ERASERS = (BACKSPACE, Key(("Control", "h")))
@@ -13,11 +13,11 @@ _ERASE_LINE = Key(("Control", "u"))
 Action = Literal["start", "type", "submit", "press", "paste", "resize", "click", "scroll"]
 
 
-class Move(NamedTuple):
+class RecordedStep(NamedTuple):
     action: Action
     inputs: tuple[Input, ...]
-    before: View
-    after: View
+    before: ScreenState
+    after: ScreenState
     seconds: float
     secret: bool = False
 
@@ -29,48 +29,46 @@ class Move(NamedTuple):
     def enters(self) -> bool:
         return self.inputs[-1:] in ((ENTER,), (LINE_FEED,)) or self.text.endswith("\n")
 
-    def step(self) -> dict[str, Json]:
+    def as_data(self) -> dict[str, Json]:
         """Return it as data for a scenario file."""
-        first, count = self.inputs[0], len(self.inputs)
-        if isinstance(first, Resize):
-            return {"resize": f"{first.columns}x{first.rows}"}
-        if isinstance(first, Mouse):
-            cell: dict[str, Json] = {"row": first.row + 1, "column": first.column + 1}
-            if first.action == "scroll":
-                return {"scroll": cell | {"lines": first.delta * count}}
-            return {"click": cell | ({} if first.button == "left" else {"button": first.button})}
-        if self.action != "press":
+        first, last, count = self.inputs[0], self.inputs[-1], len(self.inputs)
+        if self.action in ("type", "submit", "paste"):
             return {self.action: self.text}
-        name = chord_name(first.keys) if isinstance(first, Key) else self.text[0]
-        name = "Space" if name == " " else name
-        if isinstance(first, Key) and len(first.keys[-1]) == 1 and first.keys[0] == "Control":
-            name = name[:-1] + name[-1].upper()
-        return {"press": name} | ({"times": count} if count > 1 else {})
+        if isinstance(first, Key | Text):
+            return {"press": key_name(first)} | ({"times": count} if count > 1 else {})
+        if self.action == "scroll" and isinstance(first, Mouse):
+            return as_step(first._replace(delta=first.delta * count))
+        if isinstance(first, Mouse) and isinstance(last, Mouse) and first[1:3] != last[1:3]:
+            options = as_step(first)["click"]
+            start = {name: options.pop(name) for name in ("row", "column")}
+            end = {"row": last.row + 1, "column": last.column + 1}
+            return {"drag": {"from": start, "to": end, **options}}
+        return as_step(first)
 
 
-def gathered(moments: Sequence[Moment]) -> list[Move]:
-    moves: list[Move] = []
-    for moment in _corrected(moments):
-        for move in _moves_of(moment, moves[-1] if moves else None):
-            joined = _joined(moves[-1], move) if moves else None
-            moves[len(moves) - bool(joined) :] = [joined or move]
-    return moves
+def gathered(events: Sequence[RecordedInput]) -> list[RecordedStep]:
+    steps: list[RecordedStep] = []
+    for event in _corrected(events):
+        for step in _steps_of(event, steps[-1] if steps else None):
+            joined = _joined(steps[-1], step) if steps else None
+            steps[len(steps) - bool(joined) :] = [joined or step]
+    return steps
 
 
-def _corrected(moments: Sequence[Moment]) -> list[Moment]:
+def _corrected(events: Sequence[RecordedInput]) -> list[RecordedInput]:
     """Leave out what was typed and then erased, together with the key that erased it."""
-    kept: list[Moment] = []
-    for moment in moments:
-        erased = _erased(kept, moment)
+    kept: list[RecordedInput] = []
+    for event in events:
+        erased = _erased(kept, event)
         if erased:
             del kept[-erased:]
-            kept[-1] = kept[-1]._replace(after=moment.after._replace(output=kept[-1].after.output))
+            kept[-1] = kept[-1]._replace(after=event.after._replace(output=kept[-1].after.output))
         else:
-            kept.append(moment)
+            kept.append(event)
     return kept
 
 
-def _erased(kept: list[Moment], eraser: Moment) -> int:
+def _erased(kept: list[RecordedInput], eraser: RecordedInput) -> int:
     """Count the characters that a key took back, going by the line being as it was before them."""
     if eraser.sent not in (*_ERASERS, _ERASE_LINE):
         return 0
@@ -87,25 +85,25 @@ def _erased(kept: list[Moment], eraser: Moment) -> int:
     return count if eraser.secret and kept[-1].secret else 0
 
 
-def _moves_of(moment: Moment, last: Move | None) -> list[Move]:
-    sent = moment.sent
-    move = Move("press", (sent,) if sent else (), moment.before, moment.after, moment.seconds)
-    if moment.secret and moment.text:
-        line = moment.text.removesuffix("\n")
-        typed = [move._replace(action="type", inputs=(Text(line),), secret=True)] if line else []
-        return typed + ([] if line == moment.text else [move._replace(inputs=(ENTER,))])
+def _steps_of(event: RecordedInput, last: RecordedStep | None) -> list[RecordedStep]:
+    sent = event.sent
+    step = RecordedStep("press", (sent,) if sent else (), event.before, event.after, event.seconds)
+    if event.secret and event.text:
+        line = event.text.removesuffix("\n")
+        typed = [step._replace(action="type", inputs=(Text(line),), secret=True)] if line else []
+        return typed + ([] if line == event.text else [step._replace(inputs=(ENTER,))])
     if isinstance(sent, Text):
         # Where the cursor is drawn by the program, a typed space may show no sign of itself.
         goes_on = sent.text == " " and last is not None and last.action == "type"
-        return [move._replace(action="type") if moment.echoed or goes_on else move]
+        return [step._replace(action="type") if event.echoed or goes_on else step]
     if isinstance(sent, Mouse):
-        return [move._replace(action="scroll" if sent.action == "scroll" else "click")]
+        return [step._replace(action="scroll" if sent.action == "scroll" else "click")]
     if isinstance(sent, Paste | Resize):
-        return [move._replace(action=sent.kind)]
-    return [move if sent else move._replace(action="start")]
+        return [step._replace(action=sent.kind)]
+    return [step if sent else step._replace(action="start")]
 
 
-def _joined(first: Move, second: Move) -> Move | None:
+def _joined(first: RecordedStep, second: RecordedStep) -> RecordedStep | None:
     both = first._replace(
         inputs=first.inputs + second.inputs, after=second.after, seconds=second.seconds
     )
@@ -121,13 +119,15 @@ def _joined(first: Move, second: Move) -> Move | None:
     if isinstance(sent, Resize):
         return both._replace(inputs=(sent,))
     if isinstance(sent, Mouse) and first.action == "click":
-        return both if sent.action == "release" else None
+        # A drag is written with its two ends, so only the last motion is kept.
+        kept = first.inputs[:1] if sent.action == "move" else first.inputs
+        return None if sent.action == "press" else both._replace(inputs=(*kept, sent))
     # Each Enter may answer a question of its own.
     answered = first.enters and first.after.output.strip() != second.after.output.strip()
     return both if sent == first.inputs[0] and not answered else None
 
 
-def _shown_whole(key: Move, typing: Move) -> bool:
+def _shown_whole(key: RecordedStep, typing: RecordedStep) -> bool:
     """Whether a key was typing after all, as the first is that replaces a field's placeholder."""
     whole = key.text + typing.text
     shown = whole in typing.after.text and whole not in key.before.text
