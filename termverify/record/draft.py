@@ -9,9 +9,9 @@ from termverify.checks.check import Check
 from termverify.checks.process import ExitCheck
 from termverify.record import passwords
 from termverify.record.expectations import ReplayedStep, expectation_for
+from termverify.record.phrases import Phrases
 from termverify.record.recorded import RecordedInput
 from termverify.record.steps import gathered
-from termverify.record.phrases import Phrases
 from termverify.scenario.variables import late, map_text, replace_all, unbind
 from termverify.scenario.writing import append_step, to_yaml
 from termverify.transcript.inputs import Input
@@ -31,7 +31,9 @@ class StepToReplay(NamedTuple):
 
 
 class Draft:
-    def __init__(self, keys: dict[str, Json], events: Sequence[RecordedInput], paths: Iterable[str]):
+    def __init__(
+        self, keys: dict[str, Json], events: Sequence[RecordedInput], paths: Iterable[str]
+    ):
         """`keys` are those before `steps`; `paths` are not to be expected."""
         self._keys = keys
         self._steps = gathered(passwords.marked(events))
@@ -52,7 +54,9 @@ class Draft:
             checks: tuple[Check, ...] = expectation.checks if expectation else ()
             if ended := step.after.exit:
                 checks = (ExitCheck(ended.kind, ended.value),)
-            found.append(StepToReplay(step.inputs, checks, step.seconds, tuple(dict(step.after.files))))
+            found.append(
+                StepToReplay(step.inputs, checks, step.seconds, tuple(dict(step.after.files)))
+            )
         return found
 
     def compare(self, replayed: Sequence[ReplayedStep], timeout: float) -> None:
@@ -110,7 +114,9 @@ class Draft:
 
     def _expectation(self, index: int) -> dict[str, Json]:
         expectation, ended = self._expected[index], self._steps[index].after.exit
-        return (expectation.written if expectation else {}) | ({"exit": _exit(ended)} if ended else {})
+        return (expectation.written if expectation else {}) | (
+            {"exit": _exit(ended)} if ended else {}
+        )
 
     def _hidden(self, text: str) -> str:
         """Name the secrets in a text, for one may have been typed in the open as well."""

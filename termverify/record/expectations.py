@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from termverify.checks.text import TextCheck
+from termverify.record.phrases import Phrases, weight, words
 from termverify.record.recorded import ScreenState
 from termverify.record.steps import RecordedStep
-from termverify.record.phrases import Phrases, weight, words
 from termverify.transcript.observation import Json, Style
 
 
@@ -25,7 +25,9 @@ class ReplayedStep(NamedTuple):
     seconds: float
 
 
-def expectation_for(step: RecordedStep, phrases: Phrases, again: ReplayedStep | None = None) -> Expectation | None:
+def expectation_for(
+    step: RecordedStep, phrases: Phrases, again: ReplayedStep | None = None
+) -> Expectation | None:
     """With `again`, only what the replay showed as well is expected."""
     if (step.secret and step.action == "type") or _is_only_echoed(step):
         return None
@@ -44,7 +46,9 @@ def _is_only_echoed(step: RecordedStep) -> bool:
     return typing and not step.after.exit and after == before + "".join(step.text.split())
 
 
-def _written(first: ScreenState, second: ScreenState, phrases: Phrases) -> Iterator[tuple[str, str]]:
+def _written(
+    first: ScreenState, second: ScreenState, phrases: Phrases
+) -> Iterator[tuple[str, str]]:
     """Yield each file that the program wrote, with the most telling of what it added."""
     written_again = dict(second.files)
     for path, added in first.files:

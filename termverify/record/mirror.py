@@ -19,7 +19,14 @@ _DRAWING = re.compile(
     r"|[78DEHM]|[()][0AB]|#8)"
 )
 _PRIVATE_MODES = re.compile(r"\x1b\[\?([0-9;]*)([hl])")
-_SHOWN_MODES = (modes.ORIGIN, modes.AUTOWRAP, modes.CURSOR_VISIBLE, modes.SAVE_CURSOR, modes.SIDE_MARGINS, modes.REVERSE_WRAP)
+_SHOWN_MODES = (
+    modes.ORIGIN,
+    modes.AUTOWRAP,
+    modes.CURSOR_VISIBLE,
+    modes.SAVE_CURSOR,
+    modes.SIDE_MARGINS,
+    modes.REVERSE_WRAP,
+)
 _BRACKET_PASTES = "\x1b[?2004h"  # always, so that they can be told from typing
 _ENQUIRY = "\x05"
 _MOUSE_ON, _MOUSE_OFF = "\x1b[?1000;1002;1006h", "\x1b[?1002;1000;1006l"
@@ -93,7 +100,9 @@ class Viewport:
         if self._screen.synchronized:
             return ""
         (columns, rows), cursor = self.size, self._screen.cursor()
-        self.top = max(min(self.top, cursor.row, self._screen.rows - rows), cursor.row + 1 - rows, 0)
+        self.top = max(
+            min(self.top, cursor.row, self._screen.rows - rows), cursor.row + 1 - rows, 0
+        )
         frame = self._hide(self._screen.frame(styles=True))
         pairs = list(zip(frame.lines, frame.spans or (), strict=True))[self.top : self.top + rows]
         if len(pairs) < rows or self.covers_screen:

@@ -33,7 +33,9 @@ class ScreenState(NamedTuple):
 def state_of(seen: Observation) -> ScreenState:
     output = seen.output.text[-_MOST_OUTPUT_KEPT:] if seen.output else ""
     files = [(path, file.content.text) for path, file in (seen.files or {}).items() if file.content]
-    return ScreenState(seen.frame or ScreenState().frame, seen.cursor, output, seen.exit, files=tuple(files))
+    return ScreenState(
+        seen.frame or ScreenState().frame, seen.cursor, output, seen.exit, files=tuple(files)
+    )
 
 
 class RecordedInput(NamedTuple):

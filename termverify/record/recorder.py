@@ -5,21 +5,21 @@ import os
 import sys
 from collections.abc import Sequence
 
+from termverify.errors import RunError
 from termverify.launch import Launch
-from termverify.record.user import UserTerminal
 from termverify.record.destination import Destination
 from termverify.record.draft import Draft
 from termverify.record.live import Handover
 from termverify.record.mirror import Mirror
 from termverify.record.replaying import is_clean, verify
 from termverify.record.surroundings import added_lines, launch_keys, text_files
+from termverify.record.user import UserTerminal
 from termverify.report.console import Console
 from termverify.report.escape import one_line
 from termverify.report.wording import count
 from termverify.runner.interrupts import interrupt_once
 from termverify.runner.options import shell_word
 from termverify.sandbox.workspace import temporary_parent
-from termverify.errors import RunError
 from termverify.session import Session
 from termverify.transcript.model import Aborted, Unsupported
 from termverify.transcript.observation import Json
@@ -62,10 +62,10 @@ def _record(
         if isinstance(session.end, Aborted | Unsupported):
             raise RunError(session.end.message)
         root, mirror = session.workspace.root, Mirror()
+        files = text_files(root)
         session.begin()
         terminal = session.live()
         assert terminal is not None
-        files = text_files(root)
         handover = Handover(terminal, user, mirror, launch.horizon)
         try:
             with user.raw_mode(), user.showing(mirror):
@@ -87,8 +87,7 @@ def _introduction(launch: Launch) -> str:
     copied = ", ".join(one_line(os.path.relpath(path)) for path in launch.copy)
     place = f"with a copy of `{copied}`" if copied else "(--copy . brings this one's files)"
     return (
-        f"Recording in a fresh folder {place}.\n"
-        "To finish, leave the program or press Ctrl+] twice."
+        f"Recording in a fresh folder {place}.\nTo finish, leave the program or press Ctrl+] twice."
     )
 
 

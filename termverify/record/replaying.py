@@ -7,17 +7,16 @@ from collections.abc import Sequence
 from termverify.checks.check import Needs
 from termverify.checks.process import ExitCheck
 from termverify.launch import Launch
-from termverify.record.expectations import ReplayedStep
-from termverify.record.recorded import ScreenState, state_of
-from termverify.session import Goal, Session
-
 from termverify.record.destination import Destination
 from termverify.record.draft import Draft, StepToReplay
+from termverify.record.expectations import ReplayedStep
+from termverify.record.recorded import ScreenState, state_of
 from termverify.runner.options import Options
 from termverify.runner.suite import run_one
 from termverify.runner.workers.pool import Pool
 from termverify.runner.workers.worker import Job
 from termverify.scenario.loading import load
+from termverify.session import Goal, Session
 from termverify.verdict.results import Result
 
 _SPARE_SECONDS = 1.0

@@ -5,7 +5,17 @@ from typing import Literal, NamedTuple
 
 from termverify.record.keyboard import BACKSPACE, LINE_FEED
 from termverify.record.recorded import RecordedInput, ScreenState
-from termverify.transcript.inputs import ENTER, Input, Key, Mouse, Paste, Resize, Text, as_step, key_name
+from termverify.transcript.inputs import (
+    ENTER,
+    Input,
+    Key,
+    Mouse,
+    Paste,
+    Resize,
+    Text,
+    as_step,
+    key_name,
+)
 from termverify.transcript.observation import Json
 
 _ERASERS = (BACKSPACE, Key(("Control", "h")))

@@ -140,6 +140,9 @@ class Grid:
     def down_past_margin(self, count: int) -> None:
         self.move_to_row(self.position()[0] + count)
 
+    def forward_past_margin(self, count: int) -> None:
+        self.move_to_column(self.position()[1] + count)
+
     def backward(self, count: int = 1) -> None:
         first, private = self.left_stop(), self.modes.private
         if REVERSE_WRAP not in private or AUTOWRAP not in private:
@@ -147,7 +150,9 @@ class Grid:
             return
         # The rows form a ring, and undoing a pending wrap is a step of its own.
         x = self.column - count + (self.x == self.columns)
-        if x < first:
+        if (self.x, self.y) == (first, self.top):
+            x, self.y = self.right, self.bottom
+        elif x < first:
             rows_down, x = divmod(x - first, self.right - first + 1)
             x, self.y = x + first, (self.y + rows_down) % self.rows
         self.x = x

@@ -10,8 +10,14 @@ from termverify.transcript.observation import Color, Style
 
 # By the SGR parameter that sets each: its name in a Style.
 _NAMES = {
-    1: "bold", 2: "dim", 3: "italic", 4: "underline",
-    5: "blink", 7: "reverse", 8: "hidden", 9: "strike",
+    1: "bold",
+    2: "dim",
+    3: "italic",
+    4: "underline",
+    5: "blink",
+    7: "reverse",
+    8: "hidden",
+    9: "strike",
 }
 _FLAGS = {code: 1 << bit for bit, code in enumerate(_NAMES)}
 HIDDEN, PROTECTED = _FLAGS[8], 1 << 8

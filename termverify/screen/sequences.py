@@ -78,7 +78,7 @@ _CONTROL_SEQUENCES: dict[str, tuple[Handler, tuple[int, ...]]] = {
     "Z": (Device.back_tab, (1,)),
     "^": (Device.scroll_down, (1,)),
     "`": (Device.move_to_column, (1,)),
-    "a": (Device.forward, (1,)),
+    "a": (Device.forward_past_margin, (1,)),
     "b": (Device.repeat, (1,)),
     "d": (Device.move_to_row, (1,)),
     "e": (Device.down_past_margin, (1,)),
