@@ -18,7 +18,7 @@ from termverify.report.console import Console
 from termverify.report.escape import one_line
 from termverify.report.wording import count
 from termverify.runner.interrupts import interrupt_once
-from termverify.runner.options import shell_word
+from termverify.system.host import shell_word
 from termverify.sandbox.workspace import temporary_parent
 from termverify.session import Session
 from termverify.transcript.model import Aborted, Unsupported

@@ -1,5 +1,7 @@
 """The rows on show and the cursor: moving, scrolling and erasing. Coordinates count from 0."""
 
+from collections.abc import Sequence
+
 from termverify.screen.modes import AUTOWRAP, ORIGIN, REVERSE_WRAP, Modes
 from termverify.screen.output import Output
 from termverify.screen.pen import BACKGROUND
@@ -19,8 +21,8 @@ class Grid:
         self.painted_row: Row | None = None
         self.painted_to = 0
         """The row that was last written to, and the column after that text."""
-        self._painting: tuple[str, Row, int] | None = None
-        """A row's text before this pass over it, the row, and its number."""
+        self._painting: tuple[Sequence[str], Row, int] | None = None
+        """A row's text or cells before this pass over it, the row, and its number."""
         self._from_edge = False
         """This pass has been one unbroken text from the first column."""
         self.reset_grid()
@@ -49,23 +51,29 @@ class Grid:
     # What is painted, for `output`. Programs paint a row from left to right, so a pass over it is
     # complete when they go to another row, or back.
 
-    def begin_painting(self, row: Row) -> None:
-        """Call before writing anywhere but directly after the last text."""
-        if self._painting and row is self.painted_row and self.x > self.painted_to:
-            self._from_edge = False
-            return
-        self.end_painting()
-        self.painted_row = row
+    def begin_painting(self, row: Row, character: str = "") -> None:
+        """Call before writing a character anywhere but directly after the last."""
+        if row is self.painted_row:
+            if self._painting and self.x > self.painted_to:
+                self._from_edge = False
+                return
+            under = row.cells[self.x]
+            if self.x + 1 == self.painted_to and (under == character or "_" in (under, character)):
+                return  # overstrike, which the output's text reads by itself
+        if self._painting:
+            self.note_painting()
+        self.painted_row, self._from_edge = row, not self.x
         # What is first put on a blank row is in the output's text just as it is.
-        if was := row.render():
-            self._painting, self._from_edge = (was, row, self.scrolled + self.y), not self.x
+        was = row.cells[:] if row.text is None else row.text
+        self._painting = (was, row, self.scrolled + self.y) if was else None
 
     def note_painting(self) -> None:
         """Add the row to the output as it is now, unless it holds only the text just printed."""
         if self._painting:
-            now = self._painting[1].render()
+            was, row, number = self._painting
+            now = row.render()
             if not (self._from_edge and len(now) <= self.painted_to and now.isascii()):
-                self.output.add_painted(*self._painting)
+                self.output.add_painted("".join(was).rstrip(" "), now, number)
 
     def end_painting(self) -> None:
         self.note_painting()
@@ -150,7 +158,7 @@ class Grid:
             return
         # The rows form a ring, and undoing a pending wrap is a step of its own.
         x = self.column - count + (self.x == self.columns)
-        if (self.x, self.y) == (first, self.top):
+        if (self.x, self.y) == (self.left, self.top):
             x, self.y = self.right, self.bottom
         elif x < first:
             rows_down, x = divmod(x - first, self.right - first + 1)
@@ -205,13 +213,27 @@ class Grid:
         if self.y != self.bottom:
             self.y += self.y < self.rows - 1
         elif not self.narrowed:
-            lines = self.lines
-            lines[self.y].wrap = lines[self.top - 1].wrap = 0
-            del lines[self.top]
-            lines.insert(self.y, Row(self.columns, self.pen & BACKGROUND))
-            self.scrolled += 1
+            x = self.x
+            self.scroll_in("")
+            self.x = x
         elif self._between_sides():
             self.scroll_up(1)
+
+    def scroll_in(self, text: str) -> None:
+        """At the bottom margin, start a new row that holds narrow text."""
+        if self._painting:
+            self.end_painting()
+        row = self.painted_row = Row(self.columns, self.pen & BACKGROUND)
+        if text:
+            row.cells[: len(text)], row.text = text, text.rstrip(" ")
+            if self.pen & ~BACKGROUND:
+                row.pens[: len(text)] = [self.pen] * len(text)
+        self.x = self.painted_to = len(text)
+        lines = self.lines
+        lines[self.y].wrap = lines[self.top - 1].wrap = 0
+        del lines[self.top]
+        lines.insert(self.y, row)
+        self.scrolled += 1
 
     def new_line(self) -> None:
         self.index()
@@ -302,7 +324,10 @@ class Grid:
         if which <= 2:
             start = 0 if which else self.x if self.x < self.columns else self.last_written + 1
             end = self.column + 1 if which == 1 else self.columns
-            self._row_to_edit(start).erase(start, end, self.pen & BACKGROUND, selective)
+            row = self._row_to_edit(start) if start < self.painted_to else self.lines[self.y]
+            if row is self.painted_row and self._from_edge and start == self.painted_to:
+                self._painting = self._painting if selective else None  # only that text is left
+            row.erase(start, end, self.pen & BACKGROUND, selective)
 
     def erase_in_display(self, which: int, selective: bool = False) -> None:
         if which > 2:

@@ -8,7 +8,6 @@ has been printed.
 
 import re
 
-from termverify.screen.row import Row
 from termverify.transcript.observation import Excerpt, Painted
 
 LIMIT = 16 * 1024 * 1024
@@ -62,8 +61,7 @@ class Output:
             if self._raw_size > LIMIT:
                 self._settle()
 
-    def add_painted(self, was: str, row: Row, number: int) -> None:
-        now = row.render()
+    def add_painted(self, was: str, now: str, number: int) -> None:
         if now != was and now and (was, now) not in self._painted:
             self._painted_size += len(was) + len(now)
             if self._painted_size > LIMIT:

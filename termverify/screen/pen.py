@@ -23,9 +23,9 @@ _FLAGS = {code: 1 << bit for bit, code in enumerate(_NAMES)}
 HIDDEN, PROTECTED = _FLAGS[8], 1 << 8
 
 # A colour is 0 for the default, or one of these tags over an index or 24 bits.
-_INDEXED, _DIRECT = 1 << 24, 2 << 24
-_COLOR = (1 << 26) - 1
-_FG_SHIFT, _BG_SHIFT, _LINK_SHIFT = 9, 35, 61
+_INDEXED, _DIRECT = 1 << 8, 1 << 24
+_COLOR = (1 << 25) - 1
+_FG_SHIFT, _BG_SHIFT, _LINK_SHIFT = 9, 34, 59
 _ALL_BUT_LINK = (1 << _LINK_SHIFT) - 1
 _FOREGROUND, BACKGROUND = _COLOR << _FG_SHIFT, _COLOR << _BG_SHIFT
 _SHIFTS = {38: _FG_SHIFT, 48: _BG_SHIFT}

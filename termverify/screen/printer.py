@@ -59,15 +59,13 @@ class Printer(Grid):
         if self.tap and not (text := self._print_tapped(text)):
             return
         self.output.pieces.append(text)
-        x = self.x
-        end = x + len(text)
         if not text.isprintable():
             self._print_lines(self._visible_part(text) if len(text) > _FLOOD else text)
-        elif end <= self.room and text.isascii():
+        elif (end := (x := self.x) + len(text)) <= self.room and text.isascii():
             # Nearly all that a full-screen program prints, so it is spared a call.
             row = self.lines[self.y]
             if x != self.painted_to or row is not self.painted_row:
-                self._jump(row, text[0])
+                self.begin_painting(row, text[0])
             row.put(x, text, self.pen)
             self.x = self.painted_to = end
         else:
@@ -112,16 +110,18 @@ class Printer(Grid):
         return text[:head] + text[tail:] if head < tail else text
 
     def _print_lines(self, text: str) -> None:
-        for number, line in enumerate(text.split("\r\n")):
-            if number:
-                self.carriage_return()
-                self.index()
-            if not line:
+        first, *others = text.split("\r\n")
+        if first:
+            (self._write if first.isprintable() else self._print_with_controls)(first)
+        for line in others:
+            plain = line.isprintable()
+            if plain and self.y == self.bottom and len(line) <= self.room and line.isascii():
+                self.scroll_in(line)  # nearly all that a command prints
                 continue
-            if line.isprintable():
-                self._write(line)
-            else:
-                self._print_with_controls(line)
+            self.carriage_return()
+            self.index()
+            if line:
+                (self._write if plain else self._print_with_controls)(line)
 
     def _print_with_controls(self, text: str) -> None:
         for index, piece in enumerate(_split_at_controls(text)):
@@ -158,14 +158,6 @@ class Printer(Grid):
             enough = per_row * (2 * self.rows + self.columns)
             self._write(character * (count if count <= enough else enough + count % per_row))
 
-    def _jump(self, row: Row, character: str) -> None:
-        """Note that text is about to go somewhere other than after the last, unless overstruck."""
-        if row is self.painted_row and self.x + 1 == self.painted_to:
-            under = row.cells[self.x]
-            if under == character or "_" in (under, character):
-                return
-        self.begin_painting(row)
-
     def _write(self, text: str) -> None:
         cells: Sequence[str] = text
         if not text.isascii() and not known_narrow(text):
@@ -178,7 +170,7 @@ class Printer(Grid):
         if end <= self.room:
             row = self.lines[self.y]
             if start != self.painted_to or row is not self.painted_row:
-                self._jump(row, cells[0])
+                self.begin_painting(row, cells[0])
             row.put(start, cells, self.pen)
             self.x = self.painted_to = end
         else:
@@ -222,7 +214,7 @@ class Printer(Grid):
     def _put(self, cells: Sequence[str], edge: int) -> None:
         row = self.lines[self.y]
         if self.x != self.painted_to or row is not self.painted_row:
-            self._jump(row, cells[0])
+            self.begin_painting(row, cells[0])
         if INSERT in self.modes.ansi:
             row.shift(self.x, edge, len(cells), self.pen)
         row.put(self.x, cells, self.pen)

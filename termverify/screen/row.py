@@ -25,18 +25,19 @@ class Row:
     def put(self, start: int, cells: Sequence[str], pen: int) -> None:
         """Overwrite cells. They must fit."""
         own = self.cells
-        end = start + len(cells)
+        count = len(cells)
+        end = start + count
         if not own[start]:
             own[start - 1] = " "
         if end == len(own):
             self.wrap = 0
         elif not own[end]:
             own[end] = " "
-        if end - start == 1:
+        if count == 1:
             own[start], self.pens[start] = cells[0], pen
         else:
             own[start:end] = cells
-            self.pens[start:end] = [pen] * (end - start)
+            self.pens[start:end] = [pen] * count
         self.text = None
 
     def erase(self, start: int, end: int, pen: int, selective: bool = False) -> None:

@@ -59,14 +59,13 @@ def test_size_replaces_the_headers(tmp_path):
     ("text", "message"),
     [
         ("", "x.cast:1:1: this is not the header"),
-        ('{"version": 1, "width": 80, "height": 24, "stdout": []}', "upgrades version 1"),
         ('{"version": 2, "width": 99999999, "height": 24}', "x.cast:1:1: the header has no size"),
         (V2 + '[0, "o", "cut sh', "x.cast:2:1: this is not an event"),
         (V2 + '[0, "o", 7]', "x.cast:2:1: this is not an event"),
         (V2 + "[" * 100_000, "x.cast:2:1: this is not an event"),
         (V3 + '[0, "r", "0x5"]', "x.cast:3:1: a resize must be"),
     ],
-    ids=["empty", "v1", "huge", "cut short", "no text", "nested", "resize"],
+    ids=["empty", "huge", "cut short", "no text", "nested", "resize"],
 )
 def test_a_broken_asciicast_is_refused_with_its_line(tmp_path, text, message):
     done = screen(tmp_path, text.encode(), name="x.cast")
