@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from termverify.screen.grid import Grid
 from termverify.screen.modes import AUTOWRAP, INSERT, NEWLINE
-from termverify.screen.row import Row
 from termverify.screen.width import known_narrow, text_width, to_cells
 
 Charset = dict[int, int]

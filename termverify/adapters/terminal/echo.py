@@ -124,12 +124,6 @@ class EchoFilter:
             self._typing, self._edited = _Typing(), True
         terminal.tap(self._hold if self._line or self._ahead else None)
 
-    def start_output(self, typed: str = "") -> None:
-        self.before_input(Text(typed), None, False)
-
-    def start_output_at_enter(self, program_reads: bool) -> None:
-        self.before_input(ENTER, None, program_reads)
-
     def feed(self, data: bytes) -> bytes:
         """Give a program's output to the terminal, and return the replies."""
         terminal = self._terminal
