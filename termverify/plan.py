@@ -109,31 +109,30 @@ def planned_inputs(plan: Plan) -> Iterator[Input]:
 
 def _completed_backwards(epochs: list[Epoch], timeout: float) -> Iterator[Epoch]:
     # Should the program exit, the checks up to the next input are all judged on that observation.
-    until_next_input = _PLAIN
-    exit_checked = False
-    # Those checks are also tried on the observations before their input, for the warning.
-    for_hindsight = _PLAIN
+    ahead, exit_checked = _PLAIN, False
+    # To warn of checks that prove nothing, the judge tries them on earlier observations too.
+    earlier = _PLAIN
     following = None
     for epoch in reversed(epochs):
         checks = [item.check for item in epoch.sender.until] if epoch.sender else []
         checks += epoch.checks
-        until_next_input = until_next_input.including(checks)
-        exit_checked = exit_checked or checks_exit(checks)
-        detail = until_next_input
-        if for_hindsight != _PLAIN:
-            detail = detail.merged(for_hindsight._replace(settled=False, output=False))
+        ahead, exit_checked = ahead.including(checks), exit_checked or checks_exit(checks)
+        if checks or not epoch.sends:
+            earlier = earlier._replace(output=False)
         coming = following.input if following and following.sends else None
         yield epoch._replace(
             timeout=_timeout(epoch, following, timeout),
-            detail=detail,
+            detail=ahead if earlier == _PLAIN else ahead.merged(earlier),
             next_input=None if isinstance(coming, Pointing) else coming,
             ends_reaction=following is None or following.sends,
             exit_checked=exit_checked,
         )
         if epoch.sends:
-            if until_next_input != _PLAIN or epoch.waiter or (following and following.opens_step):
-                for_hindsight = until_next_input._replace(streams=False)
-            until_next_input, exit_checked = _PLAIN, False
+            if ahead != _PLAIN or checks or (following and following.opens_step):
+                # What a negative check looks for may have come in an earlier round of `times`.
+                output = ahead.output and ahead.settled if ahead != _PLAIN else earlier.output
+                earlier = ahead._replace(settled=False, lasting=False, streams=False, output=output)
+            ahead, exit_checked = _PLAIN, False
         following = epoch
 
 

@@ -22,7 +22,7 @@ from termverify.transcript.model import (
 )
 from termverify.transcript.observation import CommandResult, Exit, Observation, ProgramState
 from termverify.transcript.redaction import Redactor
-from termverify.verdict.hindsight import Hindsight
+from termverify.verdict.weak_checks import WeakChecks
 from termverify.verdict.results import (
     CommandView,
     Failure,
@@ -69,7 +69,7 @@ class _Judge:
         self._context = context
         self._redactor = Redactor(scenario.secrets, {})
         self._progress = Progress(context.variables)
-        self._hindsight = Hindsight()
+        self._weak = WeakChecks(scenario.launch.adapter, context.variables.get("root", ""))
         self._steps: list[StepResult] = []
         self._warnings: list[Notice] = []
         self._taken = 0
@@ -130,7 +130,7 @@ class _Judge:
             return [self._failure(Explanation(complaint), epoch, _step(epoch, sender=True))]
         if epoch.sends:
             self._last_sent = epoch
-            self._hindsight.input_sent(epoch, before)
+            self._weak.input_sent(epoch, before)
         seen = self._seen if exchange is None else exchange.observation
         if seen is None:
             ended = Explanation("the run ended without an observation to check")
@@ -153,8 +153,7 @@ class _Judge:
         means_command = seen.command is not None and seen.command.is_current
         if not means_command and expects_exit([*checks, *epoch.checks], seen):
             self._excused.add(name)
-        if notice := self._hindsight.warning(epoch):
-            self._warnings.append(notice)
+        self._warnings += self._weak.warnings(epoch, seen)
         return []
 
     def _take_in(self, epoch: Epoch, exchange: Exchange) -> None:

@@ -44,6 +44,8 @@ CHECKS = {
     "it is known to be settled if there is no timer": (NO, [(idle(0), True, "settled")]),
     "a true check waits for a program that works": (NO, [(busy(0.1), True, WAIT)]),
     "but only for a horizon of work": (NO, [(busy(0.4), True, WAIT), (busy(0.5), True, "busy")]),
+    "or until the deadline": (NO, [(busy(5, seconds=0.1), True, "busy")]),
+    "work makes no check true": (NO, [(busy(1), False, WAIT)]),
     "waiting for a core is no work": (NO, [(busy(2, seconds=0.1), True, WAIT)]),
     "a false check waits to the deadline": (
         NO,
@@ -106,10 +108,26 @@ CHECKS = {
     "a lasting check waits for timers": (TRY, [(tick(0), True, WAIT), (idle(0.1), False, WAIT)]),
     "but believes a program that never rests": (TRY, [(busy(0.5), True, "busy")]),
     "or never settles": (TRY, [(tick(4.9), True, WAIT), (tick(6, idle_seconds=5), True, "idle")]),
+    "it is not believed if it is false": (TRY, [(idle(5), False, "deadline")]),
+    "or has turned false while the program works": (
+        TRY,
+        [(tick(4.9), True, WAIT), (busy(6), False, "deadline")],
+    ),
+    "a gap in the reading does not count": (
+        MUST,
+        [(tick(0), True, WAIT), (tick(0.6, reading=False), True, WAIT), (tick(0.7), True, WAIT)],
+    ),
     "virtual time moves for a false check": (NO, [(virtual(0), False, MoveClock(5.0))]),
     "and for a true one only to the end of the horizon": (
         MUST,
         [(virtual(0, 0.1), True, MoveClock(0.525))],
+    ),
+    "or, for a program that does not read, to the deadline": (
+        MUST,
+        [
+            (virtual(0, 0.1, reading=False), True, MoveClock(0.525)),
+            (virtual(0.6, 0.7, reading=False), True, MoveClock(6.0)),
+        ],
     ),
     "it stands for a settled program": (MUST, [(virtual(0, 60), True, "settled")]),
 }
@@ -148,6 +166,11 @@ INPUTS = {
     ),
     "a busy program takes input after a horizon": ({}, [(busy(0.4), WAIT), (busy(0.5), "busy")]),
     "unless it may still be starting": ({"takes": False}, [(busy(4), WAIT), (busy(5), "busy")]),
+    "at the deadline it is sent anyway": ({}, [(idle(5, 5.1, reading=False), "idle")]),
+    "virtual time stops at the deadline": (
+        {},
+        [(virtual(4.9, 5.1, reading=False), MoveClock(5.0))],
+    ),
     "virtual time moves to the end of the horizon": (
         {},
         [(virtual(0, 0.2, reading=False), MoveClock(0.525))],
@@ -166,6 +189,7 @@ def test_an_input(given, rows):
 POLLED_CHECKS = {
     "a true check passes at once": (NO, [(0, False, True, "polled")]),
     "but not inside an update": (NO, [(0, True, True, WAIT), (5, True, True, "deadline")]),
+    "a false one gets no more than its deadline": (MUST, [(5, False, False, "deadline")]),
     "a negative check must stay true": (
         MUST,
         [(0, False, True, WAIT), (0.3, False, False, WAIT), (0.6, False, True, WAIT)],
