@@ -32,11 +32,18 @@ def examples(language, marker=""):
 
 
 @linux_only
-@needs("fzf", "less", "faketime")
+@needs("cargo", "cc", "curl", "dialog", "faketime", "fzf", "git", "less", "node", "vim")
 @pytest.mark.parametrize("example", examples("yaml", "^steps:"))
 def test_a_scenario_passes_without_a_warning(tmp_path, example):
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    passes(tmp_path, example, "--strict", "--timeout", "30s", env={"PATH": path})
+    passes(
+        tmp_path,
+        example,
+        "--strict",
+        "--timeout",
+        "30s",
+        env={"PATH": path, "APP_PASSWORD": "swordfish"},
+    )
 
 
 @linux_only
