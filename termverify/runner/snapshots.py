@@ -111,7 +111,7 @@ def write_changed(
     """Write the files of a run that passed where they differ, and return notes for the user."""
     contents: dict[str, bytes] = {}
     changed: dict[str, None] = {}
-    notes = []
+    notes: list[str] = []
     for epoch, seen in judged:
         for check in epoch.checks:
             if not isinstance(check, SnapshotCheck | GoldenCheck) or not check.updating:
