@@ -30,6 +30,9 @@ def read_command(node: Node, folder: str, cwd: str) -> Command:
             raise written.key().refusal("shell is empty", "name the program")
         return command._replace(shell=values.word(written))
     words = [_from_home(word) if bare else word for word, bare in _words(written)]
+    if re.fullmatch(r"cd|export|[A-Za-z_]\w*=.*", words[0]):
+        hint = "use `cwd` or `env` beside `command`, or else `shell`"
+        raise written.refusal(f"no shell reads a command, so {words[0]} would be a program", hint)
     program = _program(words[0], written, folder)
     if program != words[0] and not is_late(words[0]) and not os.path.exists(program):
         # It is not beside the scenario, so the run must make it.

@@ -43,6 +43,9 @@ class CheckReader(NamedTuple):
             read_region(node, self)
 
     def expectation(self, node: Node) -> tuple[Expected, ...]:
+        if isinstance(node.value, dict) and "expect" in node.value:
+            # An invariant or a `when` may be written as a step.
+            return self.narrowed(node.value.get("within")).expectation(node.value["expect"])
         if not (isinstance(node.value, dict) and "within" in node.value):
             return _placed(read_expectation(node, self))
         checks = {name: member for name, member in node.value.items() if name != "within"}

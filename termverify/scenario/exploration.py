@@ -65,7 +65,8 @@ def _action(node: Node, reader: StepReader) -> Action:
 
 
 def _invariant(node: Node, reader: StepReader) -> Action:
-    checks, written = reader.checks.expectation(node), {"expect": unbind(node.data())}
+    checks, data = reader.checks.expectation(node), unbind(node.data())
+    written = data if isinstance(data, dict) and "expect" in data else {"expect": data}
     step = Step("expect", node.source(), checks=checks, late=True, written=written)
     return Action((), (step,), (written,))
 

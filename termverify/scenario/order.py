@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from termverify.checks.capture import CaptureCheck
-from termverify.checks.process import ExitChoiceCheck, checks_exit
+from termverify.checks.process import ExitCheck, ExitChoiceCheck, checks_exit
 from termverify.errors import Problem, Source, mention, suggestion
 from termverify.launch import MAIN, Launch
 from termverify.scenario.model import Expected, Pointing, Step
@@ -24,6 +24,7 @@ class StepOrder:
         self._closed: dict[str | None, tuple[str, str]] = {}
         """The terminals that take no more input, each with a message and a hint."""
         self._has_run = False
+        self._exit_means_run = False
 
     def follow(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         """Return the steps, with a name for each terminal that had none."""
@@ -34,7 +35,7 @@ class StepOrder:
         import copy
 
         other = copy.copy(self)
-        other._terminals, other._closed = list(self._terminals), {}
+        other._terminals, other._closed, other._exit_means_run = list(self._terminals), {}, False
         return other
 
     def check(self, checks: Iterable[Expected], uses: tuple[Source, ...] = ()) -> None:
@@ -51,6 +52,9 @@ class StepOrder:
             elif not (self._current or needs.files or (self._has_run and checks_exit([check]))):
                 hint = "a `run` has `stdout` and `stderr`" if self._has_run else _NEEDS_TERMINAL
                 self._refuse(source, uses, "there is no terminal to check yet", hint)
+            if self._exit_means_run and check == ExitCheck("running"):
+                hint = "to ask this of a terminal's program, `switch` to it first"
+                self._refuse(source, uses, "`exit` means the `run` here, which has ended", hint)
             if self._several and isinstance(check, CaptureCheck) and check.name == "home":
                 # The `~/` of later commands would be bound to it.
                 self._refuse(source, uses, "the variable home is built in", "choose another name")
@@ -66,6 +70,7 @@ class StepOrder:
         if isinstance(sent, Start) and not sent.name:
             sent = sent._replace(name=f"terminal {len(self._terminals) + 1}")
             step = step._replace(inputs=(sent,))
+        self._exit_means_run = isinstance(sent, Run)
         if refusal := self._take(sent):
             self._refuse(step.source, step.uses, *refusal)
         self.check(step.until, step.uses)

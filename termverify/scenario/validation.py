@@ -115,11 +115,15 @@ class _Walk:
         shape = _SHAPES.get(type(node.value))
         if shape is None:
             return self._scalar(node, against, options)
-        for option in options:
-            if option.get("type", shape) == shape and "enum" not in option:
-                return (
-                    self._mapping(node, option) if shape == "object" else self._list(node, option)
-                )
+        fitting = [it for it in options if it.get("type", shape) == shape and "enum" not in it]
+        if fitting and shape == "array":
+            return self._list(node, fitting[0])
+        if fitting:
+            # Two kinds of mapping in one place are told apart by the keys that they require.
+            told = (
+                it for it in fitting if all(key in node.value for key in it.get("required", ()))
+            )
+            return self._mapping(node, next(told, fitting[-1]))
         hint = _shape_hint(node, options)
         what = "a mapping" if shape == "object" else "a list"
         return self._refuse(node, f"expected {_wanted(against)}, not {what}", hint)
@@ -291,13 +295,15 @@ def _unknown_key_hint(name: str, member: Node, parent: Node, against: Schema) ->
 
 def _nesting_hint(name: str, against: Schema) -> str:
     """Say where a key goes that is real, but stands too deep or not deep enough."""
-    in_step, in_expectation = (key in against["properties"] for key in ("expect", "screen"))
+    in_step, in_expectation = (key in against["properties"] for key in ("use", "screen"))
     if name in _keys("textTarget") and (in_step or in_expectation):
         check = f"screen: {{{name}: …}}"
         example = f"expect: {{{check}}}" if in_step else check
         return f"name a target first, as in `{example}`"
     if name in _keys("expectation") and in_step:
         return f"a check goes inside `expect`, as in `expect: {{{name}: …}}`"
+    if name in ("stdin", "env", "cwd") and in_step:
+        return f"it goes with the command, as in `run: {{command: …, {name}: …}}`"
     if name in _keys("step") and in_expectation:
         return f"{name} is a key of a step, so it goes outside `expect`"
     return ""

@@ -234,3 +234,19 @@ def test_a_file_with_a_mode_can_be_the_program(tmp_path):
     text = "{command: ./app, files: {app: {text: x, mode: 750}}, steps: [expect: a]}"
     launch = bind(scenario(tmp_path, text).launch, RUN)
     assert (launch.command, launch.modes) == ((os.path.join("/r", "app"),), (("app", 0o750),))
+
+
+def test_a_region_may_stand_on_a_step_or_among_the_checks(tmp_path):
+    text = """
+        command: a
+        regions: {top: {rows: 1}}
+        steps: [{within: top, expect: a}, expect: {within: top, screen: a}]
+        explore:
+          invariants: [{within: top, expect: a}, {within: top, screen: a}]
+          actions: [{within: top, when: a, steps: [press: a]}]
+        """
+    found = scenario(tmp_path, text)
+    invariants = [each.steps[0] for each in found.exploration.invariants]
+    checks = [step.checks[0].check for step in (*found.steps, *invariants)]
+    assert checks == [found.exploration.actions[0].when[0].check] * 4
+    assert "top" in checks[0].describe()
