@@ -47,7 +47,7 @@ function terminalView(screen, batch, areas) {
 }
 
 function programView({ name, kind, state, screen, log }, batch, areas) {
-  const title = ["terminal", "service"].includes(kind) ? caption(kind, name, state || "running") : caption("", name, state);
+  const title = caption(kind === "service" && kind, name, state || (["terminal", "service"].includes(kind) && "running"));
   return make(`figure.${kind}-program`, title, screen ? terminalView(screen, batch, areas) : streamView("log", log));
 }
 
@@ -68,7 +68,7 @@ function failureAreas(failures) {
 function programViews({ command, screen, program, programs }, batch, areas) {
   const compared = programs.find(({ kind }) => kind === "compared")?.screen;
   const marks = [...areas, ...differingRows(screen, compared)];
-  const title = program && caption(compared ? "" : "terminal", program);
+  const title = program && caption("", program, !compared && "current terminal");
   return [
     command && commandView(command),
     screen && make(compared ? "figure.compared-program" : "figure", title, terminalView(screen, batch, marks)),

@@ -13,7 +13,7 @@ from termverify.verdict.results import Result, Suite, exit_status, went_wrong
 _BAR_CELLS = 20
 _LABELS = {"passed": "passed", "skipped": "skip", "expected-failure": "xfail"}
 _ERASE_LINE = "\x1b[K"
-_OUR_SYMBOLS_IN_ASCII = str.maketrans("┌└─│▌⋮…█░┏┓┗┛╍╏", "++-|_:~#.####=#")
+_OUR_SYMBOLS_IN_ASCII = str.maketrans("┌└─│▌⋮…█░┏┓┗┛╍╏·", "++-|_:~#.####=#.")
 
 
 def _is_lively(stream: TextIO) -> bool:

@@ -82,9 +82,13 @@ def last_lines(text: str, most_lines: int = 20) -> str:
 
 
 def diff_colored(text: str, paint: Paint) -> str:
-    """What was expected is green and what came is red, as everywhere else."""
+    """What was expected is green and what came is red, as everywhere. Trailing blanks are `·`."""
     if "\n@@ " not in "\n" + text:
         return text
     roles = {"-": "good", "+": "removed", "@": "faint"}
-    lines = text.split("\n")
-    return "\n".join(paint(line, roles[line[0]]) if line[:1] in roles else line for line in lines)
+    lines = []
+    for line in text.split("\n"):
+        if line[:1] in roles:
+            line = paint(line.rstrip(" ").ljust(len(line), "·"), roles[line[0]])
+        lines.append(line)
+    return "\n".join(lines)

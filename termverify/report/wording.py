@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from termverify.errors import Source
 from termverify.report.escape import one_line
-from termverify.report.text import shortened
+from termverify.report.text import abridged, last_lines, shortened
 from termverify.transcript.model import Receipt
 from termverify.verdict.results import (
     CommandView,
@@ -90,10 +90,10 @@ def command_title(command: CommandView) -> str:
 
 
 def program_title(program: ProgramView) -> str:
-    """`service "api" (running)`."""
-    if program.kind in ("setup", "compared"):
-        return one_line(program.name + (f" ({program.state})" if program.state else ""))
-    return one_line(f'{program.kind} "{program.name}" ({program.state or "running"})')
+    """`service api (running)`."""
+    name = f"service {program.name}" if program.kind == "service" else program.name
+    state = program.state or ("running" if program.kind in ("service", "terminal") else "")
+    return one_line(f"{name} ({state})" if state else name)
 
 
 def origin(result: Result) -> Source:
@@ -138,10 +138,11 @@ def shows_expected(failure: Failure) -> bool:
 
 def shows_actual(failure: Failure) -> bool:
     """Say whether `actual` adds to the streams and logs that are shown with it."""
-    shown = [program.log for program in failure.programs]
+    shown = [last_lines(program.log) for program in failure.programs]
     if failure.command:
-        shown += (failure.command.stdout, failure.command.stderr)
-    return failure.actual.rstrip("\n") not in (text.rstrip("\n") for text in shown)
+        shown += (abridged(failure.command.stdout), abridged(failure.command.stderr))
+    actual = failure.actual.strip("…\n")
+    return not any(text == actual or text.endswith(f"\n{actual}") for text in shown)
 
 
 def is_unenforced(receipt: Receipt) -> bool:

@@ -280,11 +280,11 @@ FAILED specs/fzf.yaml:9  several
   24 │> ban▌
      └─ outlined: rows 22..23, columns 3..8
 
-  service "api" (running)
+  service api (running)
   log      listening
            POST /notes 500
 
-     ┌─ terminal "editor" (exit code 0), 80x24
+     ┌─ editor (exit code 0), 80x24
    1 │two litres
      └────────────────
 """)
@@ -346,3 +346,10 @@ def test_a_macro_is_annotated_at_its_use_too_with_the_programs(several, monkeypa
         "two litres",
     )
     assert all(part in use[1] for part in (*parts, "15 min"))
+
+
+def test_a_stream_is_shown_once_and_a_diff_shows_trailing_blanks(several):
+    failure = several.failures[0]._replace(actual="sending\t7", detail="@@ -1 +1 @@\n-a\n+a  ")
+    suite = Suite((several._replace(failures=(failure,)),))
+    assert printed(suite).count("sending") == 1
+    assert "\x1b[32m-a\x1b[0m\n    \x1b[31m+a··\x1b[0m" in printed(suite, Terminal())

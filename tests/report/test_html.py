@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import needs, write
+from support import needs, posix_only, run_yaml, termverify, write
 
 from termverify.report import html_report
 from termverify.report.escape import printable
 from termverify.report.formats import write_reports
+from termverify.report.json_report import read_suite
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Span, Style
 from termverify.verdict.results import Failure, ProgramView, Suite
@@ -262,9 +263,9 @@ def test_commands_services_terminals_regions_macros_and_virtual_time(opened, sev
     page = opened(Suite((several,)))
     captions = [
         "$notes send 7exit code 2",
-        "terminalmain",
+        "maincurrent terminal",
         "serviceapirunning",
-        "terminaleditorexit code 0",
+        "editorexit code 0",
     ]
     expect(page.locator("figcaption")).to_have_text(captions)
     expect(page.locator(".stream pre")).to_have_text(
@@ -367,3 +368,49 @@ def test_a_copy_of_a_released_file_works_with_the_others(opened, several, passed
     expect(page.locator(".screen")).to_contain_text("3/3")
     page.locator("#scenarios a").last.click()
     expect(page.locator("h2")).to_contain_text("echo greets")
+
+
+@posix_only
+def test_real_runs_mark_their_steps_and_lines(opened, tmp_path):
+    write(tmp_path / "termverify.yaml", "{timeout: 2s, macros: {look: [expect: never]}}")
+    scenarios = """
+        name: crashes
+        shell: echo hi; read line; echo bye; kill -SEGV $$
+        steps:
+          - expect:
+              screen:
+                - hi
+          - submit: x
+          - expect: bye
+        ---
+        name: uses a macro
+        command: echo hi
+        steps:
+          - use: look
+        ---
+        name: is skipped
+        needs: no-such-program
+        command: no-such-program
+        steps: [expect: hi]
+    """
+    run_yaml(tmp_path, scenarios)
+    page = opened(read_suite(str(tmp_path / "result.json")))
+    expect(page.locator(".steps button").last).to_have_class("failed")
+    for number in (4, 5, 6):
+        page.keyboard.press("End")
+        page.locator(f".line[data-number='{number}']").click()
+        expect(page.locator(".position")).to_contain_text("Step 1 of")
+    page.keyboard.press("j")
+    expect(page.locator(".line.broken")).to_have_text("- use: look")
+    page.keyboard.press("j")
+    expect(page.locator(".yaml")).to_contain_text("needs: no-such-program")
+
+
+@posix_only
+def test_a_real_diff_has_both_screens(opened, tmp_path):
+    write(tmp_path / "case.yaml", "{command: echo hi ours, steps: [expect: hi]}")
+    termverify("diff", "case.yaml", "--against", "echo hi theirs", "--report=json=a", cwd=tmp_path)
+    page = opened(read_suite(str(tmp_path / "a")))
+    expect(page.locator(".screen")).to_have_text(["hi ours", "hi theirs"])
+    expect(page.locator(".differs")).to_have_count(2)
+    expect(page.locator(".steps button").last).to_have_class("failed")
