@@ -12,9 +12,9 @@ steps:
       rows:
         1: {matches: ^pick .* Add teh first part}
         2: {matches: ^pick .* Try something}
-  - run: git branch
+  - run: git status
     label: git knows of the rebase while the editor is open
-  - expect: {stdout: rebasing main}
+  - expect: {stdout: 2 remaining commands}
   - submit: ":1s/pick/reword/ | 2s/pick/drop/ | wq"
   - expect: {rows: {1: {equals: Add teh first part}}}
   - submit: ":s/teh/the/ | wq"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 
 from termverify.errors import RunError
 from termverify.launch import Launch
@@ -63,15 +64,24 @@ def unpassable(text: str) -> str | None:
 
 def search_path(variables: Mapping[str, str], folder: str) -> str:
     """Return the PATH as a program in `folder` will understand it. If it has none, the host's."""
-    entries = (variables["PATH"] if "PATH" in variables else host_path()).split(os.pathsep)
-    return os.pathsep.join(os.path.join(folder, entry.strip('"')) for entry in entries)
+    return _anchored(variables["PATH"], folder) if "PATH" in variables else host_path()
 
 
 def host_path() -> str:
     # An entry such as `node_modules/.bin` would mean something else from inside the root.
-    entries = (os.environ.get("PATH") or os.defpath).split(os.pathsep)
+    path = os.environ.get("PATH") or os.defpath
+    return _anchored(os.pathsep.join(filter(None, path.split(os.pathsep))), os.curdir)
+
+
+def _anchored(path: str, folder: str) -> str:
+    if _is_absolute(path):
+        return path
+    entries = (os.path.join(folder, entry.strip('"')) for entry in path.split(os.pathsep))
     return os.pathsep.join(
-        entry if os.path.isabs(entry.strip('"')) else os.path.abspath(entry)
-        for entry in entries
-        if entry
+        each if os.path.isabs(each) else os.path.abspath(each) for each in entries
     )
+
+
+@lru_cache(maxsize=16)
+def _is_absolute(path: str) -> bool:
+    return all(os.path.isabs(entry.strip('"')) for entry in path.split(os.pathsep))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from functools import lru_cache
 
 from termverify.errors import RunError
 from termverify.launch import Launch
@@ -11,7 +12,8 @@ from termverify.system.host import program_files
 
 def find_program(name: str, path: str) -> str | None:
     """Return the absolute path of a program, looked up on `path` unless it names a folder."""
-    return next((file for file in _candidates(name, path) if _can_run(file)), None)
+    found = next(filter(_can_run, _candidates(name, path)), None)
+    return found if found is None or os.path.isabs(found) else os.path.abspath(found)
 
 
 def require_program(name: str, path: str, launch: Launch) -> str:
@@ -35,14 +37,13 @@ def named_programs(launch: Launch, path: str, root: str) -> list[str]:
     return [program for program in found if program]
 
 
+@lru_cache(maxsize=256)
 def _candidates(name: str, path: str) -> list[str]:
-    folders = [""] if os.path.dirname(name) else path.split(os.pathsep)
-    files = program_files(name, folders)
-    return [file if os.path.isabs(file) else os.path.abspath(file) for file in files]
+    return program_files(name, [""] if os.path.dirname(name) else path.split(os.pathsep))
 
 
 def _can_run(file: str) -> bool:
-    return os.path.isfile(file) and os.access(file, os.X_OK)
+    return "\0" not in file and os.access(file, os.X_OK) and os.path.isfile(file)
 
 
 def _why_not(name: str, path: str, launch: Launch) -> str:

@@ -7,7 +7,7 @@ Python's own `os.posix_spawn` cannot change the folder.
 import contextlib
 import ctypes
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from termverify.system.linux.libc import library
 from termverify.system.process import Invocation
@@ -25,7 +25,7 @@ def spawn(invocation: Invocation, stdio: Sequence[int], terminal_path: str | Non
     """Return the pid of a new session's leader. The descriptors in `stdio` are all above 2."""
     pid = ctypes.c_int()
     words = _strings(invocation.words)
-    variables = _strings(f"{name}={value}" for name, value in invocation.environment.items())
+    variables = _strings(list(map("=".join, invocation.environment.items())))
     steps: list[tuple[object, ...]] = []
     if terminal_path:
         # The first terminal that a session's leader opens becomes the session's own.
@@ -57,6 +57,6 @@ def _structure(kind: str) -> Iterator[object]:
         _call(f"{kind}_destroy", memory)
 
 
-def _strings(texts: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
-    encoded = list(map(os.fsencode, texts))
+def _strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    encoded = os.fsencode("\0".join(texts)).split(b"\0") if texts else []
     return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
