@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="warnings and skips fail")
     shared.add_waiting(parser)
     add("--update", action="store_true", help="write snapshots that are missing or differ")
+    add("--update-inline", action="store_true", help="rewrite each failing `equals` in its file")
     add("--watch", action="store_true", help="run again whenever a file changes")
     add("--watch-path", action="append", default=[], metavar="PATH", help="watch this as well")
     add("-v", "--verbose", action="store_true", help="show each step with its screen")
@@ -42,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--transcripts", metavar="DIR", help="store the transcript of each run")
     add("--settle", action="store_true", help="wait for timers before each input, for `compare`")
     add("--artifacts", metavar="DIR", help="store the evidence of each failure")
+    add("--collect", metavar="DIR", help="keep the files that `collect` names")
     shared.add_reports(parser)
 
 
@@ -55,7 +57,8 @@ def main(arguments: argparse.Namespace) -> int:
     for path in arguments.watch_path:
         if not os.path.exists(path):
             raise UsageError(f"--watch-path: there is no such file or folder: {path}")
-    outputs = [arguments.transcripts, arguments.artifacts, *(path for _, path in arguments.reports)]
+    outputs = [arguments.transcripts, arguments.artifacts, arguments.collect]
+    outputs += [path for _, path in arguments.reports]
     files = shared.selection(arguments).files
     watcher = Watcher(files, list(filter(None, outputs)), arguments.watch_path)
     return watcher.watch(lambda: _run(arguments))

@@ -1,93 +1,161 @@
-"""Stores what a run leaves: its transcript and, after a failure, what helps to understand it."""
+"""Stores what a run leaves: its transcript, what `collect` names, and the evidence of a failure."""
 
 import os
+import shutil
+from collections.abc import Iterator
 
 from termverify.errors import RunError
-from termverify.runner.options import Options
+from termverify.launch import MAIN
+from termverify.runner.options import JobResult, Options, shown_name
 from termverify.sandbox.removal import remove_tree
 from termverify.scenario.model import Scenario
 from termverify.session import Session
-from termverify.storage import digested_name, write_atomically
+from termverify.storage import digested_name, safe_name, write_atomically
 from termverify.transcript.codec import encode
+from termverify.transcript.inputs import Run
 from termverify.transcript.model import Transcript
+from termverify.transcript.observation import Excerpt
 from termverify.transcript.occurrences import spellings
 from termverify.verdict.results import Failure, Notice, Result
+from termverify.verdict.secrecy import for_storing, hidden_result
+
+_HELD = ("passed", "expected-failure")
 
 
-class Evidence:
-    def __init__(self, scenario: Scenario, session: Session, transcript: Transcript) -> None:
+class ArtifactWriter:
+    def __init__(
+        self, scenario: Scenario, session: Session, transcript: Transcript, options: Options
+    ) -> None:
+        self._scenario = scenario
         self._session = session
-        self._secrets = scenario.secrets
-        self._redactor = session.redactor(scenario.secrets)
         self._transcript = transcript
+        self._options = options
+        self._redactor = session.redactor(scenario.secrets)
         stem = os.path.splitext(os.path.basename(scenario.file))[0]
         words = self._redactor.hide(f"{stem} {scenario.name}")
         self._name = digested_name(words, f"{scenario.file}\n{scenario.name}")
 
-    def store(self, result: Result, options: Options) -> Result:
-        """Return the result with the paths of its evidence."""
+    def store(self, done: JobResult) -> JobResult:
+        """Do what the options ask, and add the paths to the result."""
+        result, options, notes = done.result, self._options, done.notes
         paths: list[str] = []
         try:
-            encoded = encode(self._redactor.redact(self._transcript))
             if options.transcripts:
-                paths.append(_write(options.transcripts, f"{self._name}.jsonl", encoded))
-            if options.artifacts and result.status not in ("passed", "expected-failure"):
-                folder = os.path.join(options.artifacts, self._name)
-                paths += self._artifacts(folder, result, encoded, options.templates)
+                paths.append(os.path.join(options.transcripts, f"{self._name}.jsonl"))
+                write_atomically(paths[0], self._encoded())
+            if options.artifacts and result.status not in _HELD:
+                paths += self._store_failure(os.path.join(options.artifacts, self._name), result)
+            if options.collect and self._session.launch.collect:
+                notes += self._collect(options.collect)
         except RunError as error:
-            if result.status in ("passed", "expected-failure"):
+            if result.status in _HELD:
                 result = result._replace(status="error", failures=(Failure(str(error)),))
             else:
                 result = result._replace(warnings=(*result.warnings, Notice(str(error))))
-        return result._replace(artifacts=tuple(paths))
+        result = result._replace(artifacts=tuple(filter(os.path.exists, paths)))
+        return done._replace(result=result, notes=notes)
 
-    def _artifacts(
-        self, folder: str, result: Result, encoded: bytes, templates: str | None
-    ) -> list[str]:
+    def _encoded(self) -> bytes:
+        return encode(for_storing(self._transcript, self._scenario, self._redactor))
+
+    def _store_failure(self, folder: str, result: Result) -> list[str]:
+        workspace = self._session.workspace
+        remove_tree(folder)
+        paths = []
+        for name, content in self._evidence(hidden_result(result, self._scenario.secrets)):
+            paths.append(os.path.join(folder, *name.split("/")))
+            write_atomically(paths[-1], content)
+        staged = os.path.join(workspace.base, "artifacts")
+        workspace.save(os.path.join(staged, "files"))
+        has_home = workspace.save_home(os.path.join(staged, "home"))
+        self._publish(staged, folder)
+        return paths + [os.path.join(folder, name) for name in ("files", "home")[: 1 + has_home]]
+
+    def _evidence(self, result: Result) -> Iterator[tuple[str, bytes | str]]:
+        """Yield the name and content of each file. Reports show the first picture."""
         from termverify.report.rendering import render_svg
         from termverify.report.screens import render_text
 
-        paths = [_write(folder, "transcript.jsonl", encoded)]
-        if recording := self._session.recordings.get("main"):
-            paths.append(_write(folder, "run.cast", recording.asciicast(self._redactor)))
-        if screen := result.failures[0].screen:
-            screen = screen._replace(frame=self._redactor.hide_frame(screen.frame))
-            paths.append(_write(folder, "screen.txt", render_text(screen)))
-            paths.append(_write(folder, "screen.svg", render_svg(screen, templates)))
-        files = os.path.join(folder, "files")
-        remove_tree(files)
-        self._session.workspace.save(files)
-        if self._secrets:
-            self._hide_secrets_in(files)
-        return [*paths, files]
+        session, hide, failure = self._session, self._redactor.hide_output, result.failures[0]
+        yield "transcript.jsonl", self._encoded()
+        screens = [("screen", failure.screen, failure.region)]
+        screens += [(self._path("terminals", it.name), it.screen, None) for it in failure.programs]
+        for stem, screen, region in screens:
+            if screen:
+                yield f"{stem}.txt", render_text(screen)
+                theme = session.launch.theme
+                yield f"{stem}.svg", render_svg(screen, self._options.templates, theme, region)
+        for name, recording in session.recordings.items():
+            stem = "run" if name == MAIN else self._path("terminals", name)
+            yield f"{stem}.cast", recording.asciicast(self._redactor)
+        if commands := "\n".join(_commands(self._transcript)):
+            yield "commands.log", hide(commands)
+        for name, log in session.logs().items():
+            yield self._path("services", name) + ".log", hide(_text(log))
+        if session.sandbox and (printed := session.sandbox.setup_output()):
+            yield "setup.log", hide(printed)
+
+    def _path(self, folder: str, name: str) -> str:
+        return f"{folder}/{safe_name(self._redactor.hide(name))}"
+
+    def _collect(self, parent: str) -> tuple[str, ...]:
+        """Each run gets a new folder, as coverage tools go by their files' own names."""
+        workspace = self._session.workspace
+        found = workspace.collect(self._session.launch.collect)
+        if not found:
+            return (f"`collect` found no file in {shown_name(self._scenario)}",)
+        staged = os.path.join(workspace.base, "collected")
+        for name, path in found.items():
+            copy = os.path.join(staged, "_home" + name[1:] if name.startswith("~/") else name)
+            try:
+                os.makedirs(os.path.dirname(copy), exist_ok=True)
+                shutil.copyfile(path, copy)
+            except OSError as error:
+                raise RunError(f"cannot collect {name}: {error.strerror}") from None
+        self._publish(staged, os.path.join(parent, f"{self._name}-{os.urandom(4).hex()}"))
+        return ()
+
+    def _publish(self, staged: str, destination: str) -> None:
+        """Copy files out of the run's own folder, once they hold no secret."""
+        try:
+            if self._scenario.secrets:
+                self._hide_secrets_in(staged)
+            shutil.copytree(staged, destination, dirs_exist_ok=True)
+        except OSError as error:
+            raise RunError(f"cannot write {destination}: {error.strerror or error}") from None
 
     def _hide_secrets_in(self, top: str) -> None:
-        written = {spelling for secret in self._secrets for spelling in spellings(secret).values()}
+        written = {each for secret in self._scenario.secrets for each in spellings(secret).values()}
         for folder, inner, names in os.walk(top, topdown=False):
+            for name in names:
+                _blot_out(os.path.join(folder, name), sorted(written, key=len, reverse=True))
             for name in (*names, *inner):
-                path = os.path.join(folder, name)
-                if os.path.islink(path):
-                    if self._redactor.hide(target := os.readlink(path)) != target:
-                        os.unlink(path)
-                        continue
-                elif name in names:
-                    _blot_out(path, sorted(written, key=len, reverse=True))
                 if (hidden := self._redactor.hide(name)) != name:
-                    os.rename(path, os.path.join(folder, digested_name(hidden, name)))
+                    renamed = os.path.join(folder, digested_name(hidden, name))
+                    os.rename(os.path.join(folder, name), renamed)
+
+
+def _commands(transcript: Transcript) -> Iterator[str]:
+    for exchange in transcript.exchanges:
+        command = exchange.observation and exchange.observation.command
+        if command and isinstance(exchange.input, Run):
+            streams = {"stdout": _text(command.stdout), "stderr": _text(command.stderr)}
+            parts = [f"[{name}]\n{text}" for name, text in streams.items() if text]
+            lines = (f"$ {command.text}", *parts, f"[{command.exit or 'did not end in time'}]")
+            yield "".join(line.removesuffix("\n") + "\n" for line in lines)
+
+
+def _text(excerpt: Excerpt | None) -> str:
+    return excerpt.text + "\n[cut at the size limit]\n" * excerpt.cut if excerpt else ""
 
 
 def _blot_out(path: str, secrets: list[str]) -> None:
+    """Keep the file's length, so that a binary one can still be read."""
     with open(path, "rb") as file:
         original = data = file.read()
     for secret in secrets:
         for encoding in ("utf-8", "utf-16-le"):
-            stars = ("*" * len(secret)).encode(encoding)
-            data = data.replace(secret.encode(encoding, "replace"), stars)
+            written, star = secret.encode(encoding, "replace"), "*".encode(encoding)
+            data = data.replace(written, star * (len(written) // len(star)))
     if data != original:
         write_atomically(path, data)
-
-
-def _write(folder: str, name: str, content: bytes | str) -> str:
-    path = os.path.join(folder, name)
-    write_atomically(path, content)
-    return path

@@ -1,7 +1,6 @@
 """One scenario, from its workspace to its result. This runs in a worker."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 
@@ -12,14 +11,13 @@ from termverify.runner.options import JobResult, Options
 from termverify.sandbox.programs import find_program
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind
-from termverify.session import Session, run_plan
+from termverify.session import Pause, Session, run_plan
+from termverify.system import host
 from termverify.transcript.model import Transcript
 from termverify.verdict.judge import judge
-from termverify.verdict.outcomes import bare_result, errored, with_expected_failure
+from termverify.verdict.outcomes import bare_result, errored, printed_in, with_expected_failure
 from termverify.verdict.results import Result
 from termverify.verdict.secrecy import hidden_result
-
-_PLATFORM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
 
 
 def execute(
@@ -52,7 +50,7 @@ def completed(result: Result, scenario: Scenario, options: Options) -> Result:
 def why_skipped(scenario: Scenario) -> str:
     if scenario.skip:
         return scenario.skip
-    if scenario.only_on and _PLATFORM not in scenario.only_on:
+    if scenario.only_on and host.NAME not in scenario.only_on:
         return "only on " + ", ".join(scenario.only_on)
     if not scenario.needs:
         return ""
@@ -72,39 +70,51 @@ def _why_only_explored(scenario: Scenario) -> str:
 
 
 def _run(scenario: Scenario, options: Options, scratch: str) -> JobResult:
-    with Session(
-        scenario.launch, scenario.name, scratch, recorded=bool(options.artifacts)
-    ) as session:
+    recorded = bool(options.artifacts)
+    with Session(scenario.launch, scenario.name, scratch, recorded) as session:
         redactor = session.redactor(scenario.secrets)
         steps = snapshots.with_stored(scenario, redactor, options.update)
         plan = compile_steps(steps, scenario.launch.timeout)
         if options.keep_steps or options.artifacts or options.transcripts:
             plan = in_colour(plan)
-        transcript = run_plan(plan, session, settle=options.settle)
-        context = session.context(options.keep_steps)
-        result = _with_hints(judge(scenario, plan, transcript, context), transcript)
+
+        def judged(transcript: Transcript) -> Result:
+            context = session.context(options.keep_steps)
+            return _with_hints(judge(scenario, plan, transcript, context), session)
+
+        def debug(pause: Pause) -> None:
+            assert options.debugger is not None
+            options.debugger(
+                pause, scenario, completed(judged(pause.transcript), scenario, options)
+            )
+
+        collects = bool(options.collect and scenario.launch.collect)
+        on_failure = debug if options.debugger and not scenario.expect_failure else None
+        transcript = run_plan(plan, session, options.settle, collects, on_failure)
+        result = judged(transcript)
         notes: list[str] = []
         # A screen that is known to be wrong must not become the reference.
         if options.update and result.status == "passed" and not scenario.expect_failure:
             notes = [f"wrote {path}" for path in snapshots.update(plan, transcript)]
-        result = with_expected_failure(result, scenario)
-        if options.transcripts or (options.artifacts and result.failures):
-            from termverify.runner.artifacts import Evidence
+        done = JobResult(with_expected_failure(result, scenario), tuple(notes))
+        if options.update_inline:
+            from termverify.runner.inline import judged_equals
 
-            result = Evidence(scenario, session, transcript).store(result, options)
-        return JobResult(result, tuple(notes))
+            equals = judged_equals(scenario, plan, transcript, session.variables)
+            done = done._replace(equals=tuple(equals))
+        if collects or options.transcripts or (options.artifacts and done.result.failures):
+            from termverify.runner.artifacts import ArtifactWriter
+
+            done = ArtifactWriter(scenario, session, transcript, options).store(done)
+        return done
 
 
-def _with_hints(result: Result, transcript: Transcript) -> Result:
-    """Name the key that relaxes a constraint, where one may be why the run failed."""
-    if result.status != "failed":
+def _with_hints(result: Result, session: Session) -> Result:
+    """Name the key that relaxes the sandbox, where that may be why the run failed."""
+    if not result.failures or session.sandbox is None:
         return result
-    from termverify.sandbox.remedies import hints
-
-    last = result.failures[-1]
-    shown = last.screen.frame.unwrapped() if last.screen else []
-    text = "\n".join([*shown, last.actual, last.detail])
-    last = last._replace(
-        hints=last.hints + hints(transcript.constraints, transcript.receipts, text)
-    )
-    return result._replace(failures=(*result.failures[:-1], last))
+    *others, last = result.failures
+    printed = printed_in(last)
+    # A failed `setup` line comes with its hints.
+    hints = tuple(hint for hint in session.sandbox.hints(printed) if hint not in printed)
+    return result._replace(failures=(*others, last._replace(hints=last.hints + hints)))

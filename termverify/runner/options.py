@@ -1,6 +1,7 @@
 """The options of a run, which workers are sent with each scenario."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from termverify.launch import Readiness
 from termverify.report.escape import one_line
@@ -8,6 +9,10 @@ from termverify.scenario.model import Scenario
 from termverify.system.host import shell_word as shell_word
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.results import Policy, Result
+
+if TYPE_CHECKING:
+    from termverify.scenario.inline import Seen
+    from termverify.session import Pause
 
 
 class ComparisonScope(NamedTuple):
@@ -46,6 +51,10 @@ class Options(NamedTuple):
     settle: bool = False
     clock: Literal["virtual"] | None = None
     """The loader applies it. It is here for `again`."""
+    collect: str | None = None
+    update_inline: bool = False
+    debugger: "Callable[[Pause, Scenario, Result], None] | None" = None
+    """Called at the first failure, while the programs still run."""
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         launch = scenario.launch
@@ -86,6 +95,8 @@ class JobResult(NamedTuple):
     result: Result
     notes: tuple[str, ...] = ()
     """Remarks for the end of the whole run, such as which snapshots were written."""
+    equals: "tuple[Seen, ...]" = ()
+    """For --update-inline."""
 
 
 Answer = JobResult

@@ -45,10 +45,10 @@ class Preparations:
 
             remove_tree(self._folders.pop())
 
-    def ready(self, scenario: Scenario, pool: Pool) -> Scenario | Result:
+    def ready(self, scenario: Scenario, pool: Pool, explain: bool = True) -> Scenario | Result:
         """Return the scenario with `launch.prepared` set, or else its `error`.
 
-        The pool must have no other jobs.
+        The pool must have no other jobs. The first error with `explain` has the details.
         """
         blocks = scenario.launch.prepare
         if not blocks:
@@ -64,13 +64,13 @@ class Preparations:
                 self._outcomes[key] = self._run(block.lines, block.sources, outcome.folder, pool)
             outcome = self._outcomes[key]
             if outcome.failure:
-                return self._error(scenario, outcome.failure)
+                return self._error(scenario, outcome.failure, explain)
         return scenario._replace(launch=scenario.launch._replace(prepared=outcome.folder))
 
     def _run(
         self, lines: tuple[str, ...], sources: tuple[Source, ...], outer: str, pool: Pool
     ) -> _Outcome:
-        from termverify.sandbox.workspace import temporary_parent
+        from termverify.system.host import temporary_parent
 
         # The length is fixed so that a screen which shows the path wraps alike in every run.
         name = f"tv-prepared-{os.urandom(5).hex()}"
@@ -82,10 +82,10 @@ class Preparations:
         except RunError as error:
             return _Outcome(folder, Failure(f"`prepare` could not be run: {error}", sources[0]))
 
-    def _error(self, scenario: Scenario, failure: Failure) -> Result:
+    def _error(self, scenario: Scenario, failure: Failure, explain: bool) -> Result:
         from termverify.verdict.secrecy import hidden_result
 
-        if failure in self._explained:
+        if failure in self._explained or not explain:
             failure = Failure(f"not run, as the `prepare` at {failure.source} failed")
         else:
             self._explained.add(failure)

@@ -207,7 +207,7 @@ def _is_ignored_by_default(folder: Path, config: pytest.Config) -> bool:
 def _failure_text(result: Result) -> str:
     from termverify.report.rendering import Renderer
 
-    if any("--update" in failure.message for failure in result.failures):
+    if any(failure.code in ("stored-missing", "stored-differs") for failure in result.failures):
         *others, last = result.failures
         hints = (*last.hints, "under pytest, that option is --termverify-update")
         result = result._replace(failures=(*others, last._replace(hints=hints)))

@@ -30,6 +30,7 @@ class SuiteRun:
     ) -> None:
         self._scenarios = scenarios
         self._options = options
+        self._preparations = Preparations()
         self.results: dict[int, Result] = {}
         """By the scenario's index. Those that were not run are missing."""
         self._notes: list[str] = []
@@ -42,9 +43,11 @@ class SuiteRun:
         # Each run that forks would pay for the memory of a large suite.
         pool.may_fork &= len(self._scenarios) <= _MOST_SCENARIOS_TO_FORK_WITH
         # The pool is closed first, so that no run is left using a prepared folder.
-        with Preparations() as preparations, pool:
+        with self._preparations, pool:
             try:
-                for index, result in self._finished(pool, preparations, function):
+                if self._options.update_inline:
+                    self._update_inline(pool)
+                for index, result in self._finished(pool, function):
                     self.results[index] = self._with_shared_receipts(result)
                     show(result)
                     if self._options.fail_fast and went_wrong(result, self._options.strict):
@@ -60,19 +63,23 @@ class SuiteRun:
             tuple(dict.fromkeys(self._notes)),
         )
 
+    def _update_inline(self, pool: Pool) -> None:
+        from termverify.runner.inline import rewrite
+
+        self._scenarios, notes = rewrite(self._scenarios, self._options, pool, self._preparations)
+        self._notes += notes
+
     def _with_shared_receipts(self, result: Result) -> Result:
         """Receipts are most of a result's size, and most runs have the same ones."""
         if result.receipts not in self._receipts:
             self._receipts.appendleft(result.receipts)
         return result._replace(receipts=self._receipts[self._receipts.index(result.receipts)])
 
-    def _finished(
-        self, pool: Pool, preparations: Preparations, function: str
-    ) -> Iterator[tuple[int, Result]]:
+    def _finished(self, pool: Pool, function: str) -> Iterator[tuple[int, Result]]:
         options, repeat = self._options, self._options.repeat
         ready: list[tuple[int, Scenario]] = []
         for index, scenario in enumerate(self._scenarios):
-            prepared = preparations.ready(scenario, pool)
+            prepared = self._preparations.ready(scenario, pool)
             if isinstance(prepared, Result):
                 yield index, _not_run(prepared, scenario, options)
             else:
@@ -90,13 +97,15 @@ class SuiteRun:
 
 def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
     launch = options.applied_to(scenario).launch
-    waits = sum(
-        (step.timeout or launch.timeout) * (len(step.inputs) + 1) for step in scenario.steps
-    )
+    # The start, each service, and the stop at the end take a wait each too.
+    waits = (2 + 2 * len(launch.services)) * launch.timeout
+    for step in scenario.steps:
+        count = len(step.inputs) * max(step.most, 1) + 1
+        waits += count * (max(step.timeout or 0, launch.timeout) + launch.horizon)
     setup = len(launch.setup) * max(launch.timeout, _SLACK_SECONDS)
     # Every wait has its own deadline. This is for what no deadline can reach, such as native code
     # in a direct application, so it is generous.
-    seconds = 4 * (waits + launch.timeout + setup) + 4 * len(scenario.steps) * launch.horizon
+    seconds = 4 * (waits + setup)
     return Job(function, (scenario, options), seconds + _SLACK_SECONDS)
 
 

@@ -1,10 +1,23 @@
 """Results that do not come from judging one transcript."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from termverify.scenario.model import Scenario
-from termverify.verdict.results import Failure, Result, Status
+from termverify.verdict.results import Failure, Notice, Result, Status
+
+# How shells and interpreters say that what they were to run is not there. Each group is its name.
+_NOT_FOUND = (
+    r"command not found: (\S+)",
+    r"([^\s:]+): (?:command )?not found",
+    r"(?:sh|env)(?:: line \d+)?: [‘']?([^\s:’']+)[’']?: No such file or directory",
+    r"sh: (?:(?:line )?\d+: )?([^\s:]+): Permission denied",
+    r"sh: \d+: (?:cannot|Can't) open ([^\s:]+)",
+    r"""(?:can't open file|Can't open perl script|Cannot find module) ['"]([^'"]+)""",
+    r"python[\d.]*: No module named (\S+)",
+    r"'([^']+)' is not recognized as an internal",
+)
 
 
 def bare_result(scenario: Scenario, status: Status) -> Result:
@@ -20,13 +33,49 @@ def errored(scenario: Scenario, message: str) -> Result:
 def with_expected_failure(result: Result, scenario: Scenario) -> Result:
     reason = scenario.expect_failure
     if reason and result.status == "failed":
-        return result._replace(status="expected-failure", reason=reason)
+        warnings = result.warnings
+        if flaw := _flaw_in_scenario(result.failures, scenario):
+            message = f"this failure proves nothing about the fault, as {flaw}"
+            warnings += (Notice(message, scenario.expect_failure_source),)
+        return result._replace(status="expected-failure", reason=reason, warnings=warnings)
     if reason and result.status == "passed":
         message = f"this passed, but is expected to fail: {reason}"
         hint = "if the fault is fixed, remove `expect_failure`"
         failure = Failure(message, scenario.expect_failure_source, hints=(hint,))
         return result._replace(status="failed", failures=(failure,))
     return result
+
+
+def _flaw_in_scenario(failures: Sequence[Failure], scenario: Scenario) -> str:
+    """Say why a scenario would fail even with its program mended, where that can be told."""
+    if all(failure.code == "stored-missing" for failure in failures):
+        return "there is no stored file to compare with"
+    if any(failure.code == "pattern-timeout" for failure in failures):
+        return "a pattern took too long to be judged"
+    launch, written = scenario.launch, scenario.text
+    # The defaults of its folder may have given it these.
+    commands = [launch.shell or "", *launch.command, written]
+    for service in launch.services:
+        commands += [service.command.shell or "", *service.command.words]
+    for step in scenario.steps:
+        commands += [step.source.text] if step.inputs else []
+    printed = "\n".join(map(printed_in, failures))
+    for match in (match for pattern in _NOT_FOUND for match in re.finditer(pattern, printed)):
+        name = re.split(r"[/\\]", match[1])[-1]
+        # What the program itself fails to find may well be the fault, or what a step looks for.
+        is_ours = re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", "\n".join(commands))
+        if name and is_ours and not re.search("not found|No such file|exit: 12[67]", written):
+            return f"{name} could not be run"
+    return ""
+
+
+def printed_in(failure: Failure) -> str:
+    """Return all that a failure shows of what the programs printed."""
+    screens = [failure.screen, *(program.screen for program in failure.programs)]
+    texts = [line for screen in screens if screen for line in screen.frame.unwrapped()]
+    texts += [failure.command.stdout, failure.command.stderr] if failure.command else []
+    texts += [program.log for program in failure.programs]
+    return "\n".join([*texts, failure.actual, failure.detail])
 
 
 def of_repeats(results: Sequence[Result]) -> Result:

@@ -3,9 +3,20 @@
 import json
 import re
 import shlex
+import sys
 
 import pytest
-from support import fails, linux_only, passes, posix_only, run_yaml, statuses, termverify, write
+from support import (
+    fails,
+    linux_only,
+    needs,
+    passes,
+    posix_only,
+    run_yaml,
+    statuses,
+    termverify,
+    write,
+)
 
 pytestmark = posix_only
 SUITE = """
@@ -141,6 +152,37 @@ def test_statuses(tmp_path, keys, status, code, strict_code):
     done = run_yaml(tmp_path, scenario)
     assert (statuses(done), done.returncode) == ([status], code)
     assert run_yaml(tmp_path, scenario, "--strict").returncode == strict_code
+
+
+@needs("bash", "perl", "node")
+def test_an_expected_failure_that_never_ran_its_program_gets_a_warning(tmp_path):
+    never_ran = [
+        "shell: pyhton3 app.py, steps: [expect: total]",
+        "shell: ./app, steps: [expect: total]",
+        "shell: ./app, files: {app: text}, steps: [expect: total]",
+        "command: env nothing-here, steps: [expect: total]",
+        "command: sh app.sh, steps: [expect: total]",
+        "command: bash app.sh, steps: [expect: total]",
+        "command: perl app.pl, steps: [expect: total]",
+        "command: node app.js, constraints: {terminal: 80x50}, steps: [expect: total]",
+        f"command: {sys.executable} -m nothing_here, steps: [expect: total]",
+        f"steps: [run: {sys.executable} app.py]",
+        "services: {api: {shell: exec nothing-here}}, steps: [run: 'true']",
+        "command: bash --norc, steps: [submit: tpyo, {expect: total, timeout: 1s}]",
+        "command: echo a, steps: [snapshot: never-stored]",
+    ]
+    really_failed = [
+        "shell: echo sum 4; exit 1, steps: [expect: total]",
+        "command: sh fixtures/calls.sh, copy: ., steps: [expect: total]",
+        "steps: [run: cat missing.txt]",
+        "shell: nothing-here; echo bye, steps: [expect: not found, expect: total]",
+    ]
+    write(tmp_path / "fixtures/calls.sh", "its-own-helper")
+    cases = never_ran + really_failed
+    done = run_yaml(tmp_path, "\n---\n".join(f"{{{case}, expect_failure: a}}" for case in cases))
+    assert set(statuses(done)) == {"expected-failure"}, done.stdout + done.stderr
+    warned = [case for case, it in zip(cases, done.results, strict=True) if it["warnings"]]
+    assert warned == never_ran
 
 
 def test_a_failure_outranks_an_error(tmp_path):

@@ -1,0 +1,68 @@
+"""`run --update-inline`, from the failing run to the rewritten file."""
+
+from support import passes, posix_only, run_yaml, statuses
+
+pytestmark = posix_only
+
+
+def updated(folder, text, *arguments):
+    done = run_yaml(folder, text, "--update-inline", *arguments)
+    return done, (folder / "case.yaml").read_text()
+
+
+def test_every_failing_equals_is_mended_in_one_call(tmp_path):
+    before = """\
+steps:
+  - run: printf 'a\\nb\\n'   # two lines
+  - expect:
+      stdout:
+        equals: |
+          old
+  - run: pwd
+  - expect: {stdout: {equals: "/old"}, stderr: {equals: ""}}
+---
+command: echo new
+steps: [expect: {output: {equals: old}}]
+"""
+    done, after = updated(tmp_path, before)
+    assert (statuses(done), done.returncode) == (["passed", "passed"], 0)
+    wanted = before.replace("          old", "          a\n          b")
+    assert after == wanted.replace("/old", "${{ root }}").replace("old", "new")
+    assert done.stdout.count("rewrote case.yaml:") == 3
+    passes(tmp_path, after)
+
+
+def test_one_that_holds_for_a_moment_or_only_later_is_left_alone(tmp_path):
+    before = """\
+shell: printf a; read x; sleep 0.7; printf b; read x
+steps:
+  - expect: {output: {equals: a}}
+  - press: Enter
+  - expect: {rows: {2: {equals: b}}}
+"""
+    done, after = updated(tmp_path, before)
+    assert (done.returncode, after) == (0, before)
+
+
+def test_text_that_differs_in_every_run_still_fails(tmp_path):
+    done, _ = updated(tmp_path, "steps: [run: {shell: echo $$}, expect: {stdout: {equals: a}}]")
+    assert statuses(done) == ["failed"]
+
+
+def test_what_cannot_be_rewritten_fails_and_says_why(tmp_path):
+    before = "matrix: {n: [1, 2]}\nsteps: [run: 'echo ${{ n }}', expect: {stdout: {equals: a}}]"
+    done, after = updated(tmp_path, before)
+    assert (statuses(done), after) == (["failed", "failed"], before)
+    assert "not rewritten: case.yaml:2" in done.stdout
+
+
+def test_a_crash_a_known_failure_and_what_was_not_selected_are_never_written(tmp_path):
+    before = """\
+{name: x1, shell: echo crash; exit 9, steps: [expect: {output: {equals: a}}]}
+---
+{name: x2, command: echo b, expect_failure: known, steps: [expect: {output: {equals: a}}]}
+---
+{name: y, command: echo b, steps: [expect: {output: {equals: a}}]}
+"""
+    done, after = updated(tmp_path, before, "-k", "x")
+    assert (statuses(done), after) == (["failed", "expected-failure"], before)
