@@ -3,6 +3,8 @@
 import argparse
 import sys
 
+from termverify.cli import arguments as shared
+
 EXAMPLES = (
     "termverify compare old/login.jsonl new/login.jsonl",
     r"termverify compare a.jsonl b.jsonl --policy screen --mask '\d\d:\d\d'",
@@ -25,12 +27,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="REGEX",
         help="ignore what this matches, beside the scenario's own masks; repeatable",
     )
+    shared.add_regions(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
     from termverify.checks.patterns import fault_in
     from termverify.errors import UsageError
+    from termverify.replay.comparing import narrowed
     from termverify.report.console import print_text
+    from termverify.runner.options import ComparisonScope
     from termverify.transcript.codec import read
     from termverify.verdict.compare import compare
     from termverify.verdict.compare_wording import describe_comparison
@@ -38,6 +43,8 @@ def main(arguments: argparse.Namespace) -> int:
     for mask in arguments.mask:
         if fault := fault_in(mask):
             raise UsageError(f"--mask {mask} is no regular expression: {fault}")
-    comparison = compare(read(arguments.a), read(arguments.b), arguments.policy, arguments.mask)
+    scope = ComparisonScope(arguments.policy, arguments.within, tuple(arguments.ignore))
+    a, b = narrowed(read(arguments.a), read(arguments.b), scope)
+    comparison = compare(a, b, arguments.policy, arguments.mask)
     print_text(describe_comparison(comparison, (arguments.a, arguments.b)), sys.stdout)
     return 0 if comparison.equal else 1

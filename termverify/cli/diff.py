@@ -6,6 +6,7 @@ from termverify.cli import arguments as shared
 EXAMPLES = (
     "termverify diff specs --against ./target/release/app",
     "termverify diff specs/list.yaml --against 'python3 new/app.py' --policy exact",
+    "termverify diff specs --replace git --against ./build/git --ignore '{rows: -1}'",
 )
 
 
@@ -15,7 +16,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--against",
         required=True,
         metavar="COMMAND",
-        help="the whole command to run in place of each scenario's, or a module:factory",
+        help="the command to run in place of each scenario's, or a module:factory",
+    )
+    parser.add_argument(
+        "--replace",
+        dest="replaced",
+        default="",
+        metavar="PROGRAM",
+        help="replace only these first words of each command that has them, and keep its arguments",
     )
     shared.add_policy(parser)
     shared.add_jobs(parser)
@@ -24,23 +32,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from termverify.cli.concluding import conclude
-    from termverify.replay.against import split_command
     from termverify.report.console import Console
+    from termverify.report.formats import show_steps
     from termverify.runner.interrupts import interrupt_once
-    from termverify.runner.options import Against, Options
-    from termverify.runner.selection import Selection
-    from termverify.runner.shared_loading import load_with
-    from termverify.runner.suite import Manner, SuiteRun
+    from termverify.runner.options import Against, ComparisonScope, Options
+    from termverify.runner.suite import SuiteRun
     from termverify.runner.workers.pool import Pool
+    from termverify.scenario.loading import load
 
-    against = Against(arguments.against, split_command(arguments.against), arguments.policy)
-    options = Options(arguments.timeout, arguments.ready, against=against)
+    scope = ComparisonScope(arguments.policy, arguments.within, tuple(arguments.ignore))
+    if arguments.replaced:
+        _words("--replace", arguments.replaced)
+    words = _words("--against", arguments.against)
+    options = Options(
+        arguments.timeout,
+        arguments.ready,
+        keep_steps=show_steps(arguments.reports),
+        against=Against(arguments.against, words, scope, arguments.replaced),
+        clock=arguments.clock,
+    )
     interrupt_once()
-    with Pool(arguments.jobs, may_fork=True) as pool:
-        scenarios = Selection(arguments.texts, arguments.tags).of(load_with(pool, arguments.paths))
-        console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
-        suite = SuiteRun(scenarios, options, Manner()).run(
-            pool, console.add, "termverify.replay.against.execute"
-        )
-    return conclude(suite, console, arguments)
+    selection = shared.selection(arguments)
+    scenarios = selection.of(load(selection.files, virtual=bool(arguments.clock)))
+    console = Console(sys.stdout, total=len(scenarios), templates=arguments.templates)
+    pool = Pool(arguments.jobs, may_fork=True)
+    suite = SuiteRun(scenarios, options).run(pool, console.add, "termverify.replay.diff.execute")
+    return shared.conclude(suite, console, arguments)
+
+
+def _words(option: str, written: str) -> tuple[str, ...]:
+    from termverify.errors import UsageError
+    from termverify.replay.diff import command_words
+
+    try:
+        words = command_words(written)
+    except ValueError as error:
+        raise UsageError(f"{option} cannot be split into words: {error}") from None
+    if not words:
+        raise UsageError(f"{option} names no command")
+    return words

@@ -3,7 +3,6 @@ import re
 import sys
 
 from termverify.cli import arguments as shared
-from termverify.cli.concluding import conclude
 from termverify.errors import UsageError
 from termverify.report.formats import check_templates, show_steps
 from termverify.runner.interrupts import interrupt_once
@@ -31,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--time", type=shared.duration, metavar="TIME", help="search each scenario for this long")
     add("--out", default=".termverify/findings", metavar="DIR", help="where findings are written")
     shared.add_jobs(parser)
+    shared.add_clock(parser)
     add("--fail-fast", action="store_true", help="stop at the first finding")
     add(
         "--allow-unconfined",
@@ -43,12 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from termverify.explore.campaign import DEFAULT_SEEDS, Budget, explore
     from termverify.report.console import Console
-    from termverify.runner.selection import Selection
     from termverify.scenario.loading import load
 
     check_templates(arguments.templates)
     interrupt_once()
-    selected = Selection(arguments.texts, arguments.tags).of(load(arguments.paths))
+    selection = shared.selection(arguments)
+    selected = selection.of(load(selection.files, virtual=bool(arguments.clock)))
     scenarios = [scenario for scenario in selected if scenario.exploration]
     if not scenarios:
         raise UsageError(
@@ -62,11 +62,11 @@ def main(arguments: argparse.Namespace) -> int:
         arguments.allow_unconfined,
         arguments.fail_fast,
         keep_steps=show_steps(arguments.reports),
+        clock=arguments.clock,
     )
     console = Console(sys.stdout, total=0, templates=arguments.templates)
-    with Pool(arguments.jobs, may_fork=True) as pool:
-        suite = explore(scenarios, budget, pool, console)
-    return conclude(suite, console, arguments)
+    suite = explore(scenarios, budget, Pool(arguments.jobs, may_fork=True), console)
+    return shared.conclude(suite, console, arguments)
 
 
 def _seed(text: str) -> int:

@@ -12,12 +12,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from termverify.cli.concluding import conclude
     from termverify.replay.rejudging import rejudge
     from termverify.report.console import Console
+    from termverify.report.formats import show_steps
     from termverify.verdict.results import Suite
 
-    result = rejudge(arguments.transcript, arguments.scenario, arguments.texts)
+    keep_steps = show_steps(arguments.reports)
+    result = rejudge(arguments.transcript, arguments.scenario, arguments.texts, keep_steps)
     console = Console(sys.stdout, total=1, templates=arguments.templates)
     console.add(result)
-    return conclude(Suite((result,)), console, arguments)
+    return shared.conclude(Suite((result,)), console, arguments)

@@ -15,19 +15,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from termverify.errors import RunError
     from termverify.replay.rejudging import scenario_of
-    from termverify.report.escape import printable
-    from termverify.report.output import Output
+    from termverify.report.console import print_text
     from termverify.runner.interrupts import interrupt_once
+    from termverify.runner.options import ComparisonScope, Options
+    from termverify.runner.prepare import Preparations
     from termverify.runner.workers.pool import Pool
     from termverify.runner.workers.worker import Job
     from termverify.transcript import codec
+    from termverify.verdict.results import Result
 
     transcript = codec.to_transcript(codec.read(arguments.transcript))
     scenario = scenario_of(transcript, arguments.scenario, arguments.texts)
+    if transcript.constraints.virtual:
+        scenario = Options(clock="virtual").applied_to(scenario)
+    scope = ComparisonScope(arguments.policy, arguments.within, tuple(arguments.ignore))
     interrupt_once()
-    with Pool(1, may_fork=True) as pool:
-        job = (scenario, arguments.transcript, arguments.policy)
-        equal, report = pool.call(Job("termverify.replay.replay.replay", job))
-    Output(sys.stdout).say(printable(report))
+    with Preparations() as preparations, Pool(1, may_fork=True) as pool:
+        ready = preparations.ready(scenario, pool)
+        if isinstance(ready, Result):
+            raise RunError(f"{ready.failures[0].message}\n{ready.failures[0].detail}".rstrip())
+        job = Job("termverify.replay.replay.replay", (ready, arguments.transcript, scope))
+        equal, report = pool.call(job)
+    print_text(report, sys.stdout)
     return 0 if equal else 1

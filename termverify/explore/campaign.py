@@ -1,31 +1,41 @@
-"""The exploration of scenarios, spread over workers."""
+"""Explores scenarios, with the work spread over workers.
+
+After a preflight, each seed is searched in rounds of batches. What a batch learns guides the next
+round. Each new candidate for a bug is then shrunk and confirmed, and reported as a finding.
+"""
 
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from termverify.errors import RunError, TermVerifyError
-from termverify.explore import finding_file, findings
-from termverify.explore.batches import Batch, Harvest, Lane
-from termverify.explore.examination import Examined, unconfirmed
-from termverify.explore.faults import Subject, Suspicion
-from termverify.explore.guide import Guide
+from termverify.explore import finding_file
+from termverify.explore.confirming import Confirmation, unconfirmed
 from termverify.explore.moves import choices_of
-from termverify.explore.survey import Survey
+from termverify.explore.oracles import ExploreTarget
+from termverify.explore.picking import Guide
+from termverify.explore.preflight import Preflight
+from termverify.explore.search import Batch, BatchResult
+from termverify.explore.walk import Candidate
 from termverify.report import wording
 from termverify.report.console import Console, bar
-from termverify.runner.options import Options
+from termverify.runner.options import Options, shown_name
+from termverify.runner.prepare import Preparations
 from termverify.runner.suite import job_for
 from termverify.runner.workers.pool import Pool
 from termverify.runner.workers.worker import Job
 from termverify.scenario.model import Scenario
-from termverify.verdict.outcomes import errored, with_expected_failure
+from termverify.verdict.outcomes import errored
 from termverify.verdict.results import Notice, Result, Suite, fails
 from termverify.verdict.secrecy import hidden_result
 
 DEFAULT_SEEDS = (20260909, 20260910, 20260911)
 _PACKAGE = "termverify.explore"
+_MOST_BATCHES = 16
+_MOST_SEQUENCES = 32
+_MOST_OF_A_SORT = 5
 
 
 class Budget(NamedTuple):
@@ -36,6 +46,7 @@ class Budget(NamedTuple):
     unconfined: bool = False
     fail_fast: bool = False
     keep_steps: bool = False
+    clock: Literal["virtual"] | None = None
 
 
 def explore(scenarios: Sequence[Scenario], budget: Budget, pool: Pool, console: Console) -> Suite:
@@ -43,16 +54,17 @@ def explore(scenarios: Sequence[Scenario], budget: Budget, pool: Pool, console: 
     began = time.monotonic()
     campaigns: list[_Campaign] = []
     interrupted = False
+    options = Options(clock=budget.clock)
     try:
-        for scenario in scenarios:
-            campaigns.append(_Campaign(scenario, budget, pool, console))
-            campaigns[-1].run()
-            if campaigns[-1].stopped:
-                break
-        pool.close()
+        # The pool is closed first, so that no run is left using a prepared folder.
+        with Preparations() as preparations, pool:
+            for scenario in scenarios:
+                campaigns.append(_Campaign(options.applied_to(scenario), budget, pool, console))
+                campaigns[-1].run(preparations)
+                if campaigns[-1].stopped:
+                    break
     except KeyboardInterrupt:
         interrupted = True
-        pool.close()
         for campaign in campaigns[-1:]:
             campaign.salvage()
     return Suite(
@@ -65,17 +77,17 @@ def explore(scenarios: Sequence[Scenario], budget: Budget, pool: Pool, console: 
 
 
 class _Campaign:
-    _subject: Subject
+    _target: ExploreTarget
 
     def __init__(self, scenario: Scenario, budget: Budget, pool: Pool, console: Console) -> None:
         assert scenario.exploration is not None
         self._scenario, self._budget, self._pool, self._console = scenario, budget, pool, console
         self._runs = budget.runs or (math.inf if budget.seconds else scenario.exploration.runs)
-        self._lanes = {seed: Lane(seed, self._runs) for seed in budget.seeds}
+        self._searches = {seed: _SeedSearch(seed, self._runs) for seed in budget.seeds}
         self._began = time.time()
         self._deadline = self._began + (budget.seconds or math.inf)
-        self._findings = findings.Findings()
-        self._pending: list[tuple[Batch, Suspicion]] = []
+        self._findings = _Findings()
+        self._pending: list[tuple[Batch, Candidate]] = []
         self._screens: set[int] = set()
         self._moves = self.sequences = 0
         self.results: list[Result] = []
@@ -84,20 +96,25 @@ class _Campaign:
     def stopped(self) -> bool:
         return self._budget.fail_fast and any(fails(result, False) for result in self.results)
 
-    def run(self) -> None:
+    def run(self, preparations: Preparations) -> None:
+        ready = preparations.ready(self._scenario, self._pool)
+        if isinstance(ready, Result):
+            self._report(ready)
+            return
+        self._scenario = ready
         try:
-            survey: Survey = self._pool.call(
-                self._job("survey.survey", 3, self._scenario, self._budget.unconfined)
+            checked: Preflight = self._pool.call(
+                self._job("preflight.preflight", 3, self._scenario, self._budget.unconfined)
             )
-            if survey.subject is None:
-                self._report(survey.result)
+            if checked.target is None:
+                self._report(checked.result)
                 return
-            self._subject = survey.subject
+            self._target = checked.target
             while not self.stopped and time.time() < self._deadline and (batches := self._round()):
                 self._search(batches)
-            if not self.stopped and self._subject.exploration.length:
+            if not self.stopped and self._target.exploration.length:
                 self._try_the_untried()
-            self._conclude(survey.result)
+            self._conclude(checked.result)
         except TermVerifyError as error:
             self._pool.close()
             self._report(errored(self._scenario, str(error)))
@@ -105,12 +122,12 @@ class _Campaign:
     def salvage(self) -> None:
         """Report what had been seen when the interrupt came."""
         for batch, found in self._pending:
-            if self._findings.is_new(found) and found.fault.kind != "error":
-                result = unconfirmed(self._subject, found, self._path(found))
+            if self._findings.is_new(found) and found.bug.kind != "error":
+                result = unconfirmed(self._target, found, self._path(found))
                 self._admit(batch, found, result, "neither shrunk nor confirmed; ")
 
     def summary(self) -> str:
-        name = hidden_result(errored(self._scenario, ""), self._scenario.secrets).name
+        name = shown_name(self._scenario)
         return f"{name}: {wording.count(self.sequences, 'sequence')}, {self._reach()}"
 
     def _reach(self) -> str:
@@ -118,84 +135,97 @@ class _Campaign:
         return f"{wording.count(self._moves, 'move')}, {screens}"
 
     def _round(self) -> list[Batch]:
-        return [batch for lane in self._lanes.values() for batch in lane.next_round(self._deadline)]
+        return [
+            batch
+            for search in self._searches.values()
+            for batch in search.next_round(self._deadline)
+        ]
 
     def _search(self, batches: list[Batch]) -> None:
-        harvests: dict[int, Harvest] = {}
-        for number, harvest in self._answers(self._search_jobs(batches)):
-            harvests[number] = harvest
-            self._pending += [(batches[number], found) for found in harvest.suspicions]
-            self.sequences += harvest.sequences
-            self._moves += harvest.moves
-            self._screens |= harvest.screens
+        results: dict[int, BatchResult] = {}
+        for number, result in self._answers(self._search_jobs(batches)):
+            results[number] = result
+            self._pending += [(batches[number], found) for found in result.candidates]
+            self.sequences += result.sequences
+            self._moves += result.moves
+            self._screens |= result.screens
             self._show_progress()
         # In the order of the batches, so that the outcome does not depend on which finished first.
         self._pending.sort(key=lambda each: (len(each[1].moves), each[0].seed, each[0].number))
-        for number, harvest in sorted(harvests.items()):
-            self._lanes[batches[number].seed].take_in(harvest)
+        for number, result in sorted(results.items()):
+            self._searches[batches[number].seed].take_in(result)
         while self._pending and not self.stopped:
-            self._examine(*self._pending[0])
+            self._confirm(*self._pending[0])
             del self._pending[0]
 
     def _search_jobs(self, batches: list[Batch]) -> Iterator[Job]:
         for batch in batches:
             if self._budget.fail_fast and self._pending:
                 return
-            yield self._job("search.search", 3 * batch.sequences, self._subject, batch)
+            yield self._job("search.search", 3 * batch.sequences, self._target, batch)
 
-    def _examine(self, batch: Batch, found: Suspicion) -> None:
-        lane = self._lanes[batch.seed]
+    def _confirm(self, batch: Batch, found: Candidate) -> None:
+        search = self._searches[batch.seed]
         if not self._findings.is_new(found):
-            lane.known.add(found.fault.signature)
+            search.known.add(found.bug.signature)
             return
-        if found.fault.kind == "error":
-            self._admit(batch, found, findings.of_error(self._subject, found))
+        if found.bug.kind == "error":
+            self._admit(batch, found, _as_error(self._target, found))
             return
-        self._show_progress(f"; shrinking: {found.fault.kind}")
-        arguments = (self._subject, found, self._path(found), self._budget.keep_steps)
-        examined: Examined = self._pool.call(self._job("examination.examine", 1000, *arguments))
-        self._subject = self._subject._replace(patience=examined.patience)
-        if examined.result:
-            self._admit(batch, examined.found, examined.result)
+        self._show_progress(f"; shrinking: {found.bug.kind}")
+        arguments = (self._target, found, self._path(found), self._budget.keep_steps)
+        confirmation: Confirmation = self._pool.call(
+            self._job("confirming.confirm", 1000, *arguments)
+        )
+        self._target = self._target._replace(move_timeout=confirmation.move_timeout)
+        if confirmation.result:
+            self._admit(batch, confirmation.found, confirmation.result)
             return
         # The program was only slow, so the sequences that were cut short are made again, and what
         # they taught is forgotten.
-        for earlier, other in [each for each in self._pending[1:] if each[1].fault.is_wait]:
+        for earlier, other in [each for each in self._pending[1:] if each[1].bug.is_wait]:
             self._pending.remove((earlier, other))
-            self._lanes[earlier.seed].start_over(self._runs)
-        lane.start_over(self._runs)
+            self._searches[earlier.seed].start_over(self._runs)
+        search.start_over(self._runs)
 
-    def _admit(self, batch: Batch, found: Suspicion, result: Result, remark: str = "") -> None:
-        self._lanes[batch.seed].known.add(found.fault.signature)
+    def _admit(self, batch: Batch, found: Candidate, result: Result, remark: str = "") -> None:
+        self._searches[batch.seed].known.add(found.bug.signature)
         if self._findings.admit(found, result):
             origin = f"{remark}found with seed {batch.seed}: {self._command(batch.seed)}"
-            result = findings.with_origin(result, self._subject, found, origin)
-            self._report(with_expected_failure(result, self._scenario))
+            result = _with_origin(result, self._target, found, origin)
+            self._report(result)
 
     def _command(self, seed: int) -> str:
-        words = [Options().again(self._scenario, "explore"), f"--seed {seed}"]
+        words = [
+            Options(clock=self._budget.clock).again(self._scenario, "explore"),
+            f"--seed {seed}",
+        ]
         if self._budget.seconds and not self._budget.runs:
             words.append(f"--time {self._budget.seconds:g}s")
         words += [f"--runs {self._budget.runs}"] if self._budget.runs else []
         return " ".join(words + ["--allow-unconfined"] * self._budget.unconfined)
 
     def _untried(self) -> list[int]:
-        choices = range(len(choices_of(self._subject.exploration)))
-        lanes = self._lanes.values()
-        return [choice for choice in choices if not any(lane.guide.tries[choice] for lane in lanes)]
+        choices = range(len(choices_of(self._target.exploration)))
+        searches = self._searches.values()
+        return [
+            choice
+            for choice in choices
+            if not any(search.guide.tries[choice] for search in searches)
+        ]
 
     def _try_the_untried(self) -> None:
-        patience = 0.0
-        while patience < self._subject.patience and (untried := tuple(self._untried())):
-            patience = self._subject.patience
+        move_timeout = 0.0
+        while move_timeout < self._target.move_timeout and (untried := tuple(self._untried())):
+            move_timeout = self._target.move_timeout
             seed = self._budget.seeds[0]
             self._search([Batch(seed, -1, len(untried), Guide(), frozenset(), only=untried)])
 
     def _conclude(self, result: Result) -> None:
-        exploration = self._subject.exploration
+        exploration = self._target.exploration
         if self.results:
             return
-        if not self._subject.reads and len(self._screens) <= 1 and exploration.length:
+        if not self._target.reads and len(self._screens) <= 1 and exploration.length:
             raise RunError("the program never waited for input, and no move changed its screen")
         choices = choices_of(exploration)
         never = [choices[choice].action for choice in self._untried()] if exploration.length else []
@@ -206,7 +236,7 @@ class _Campaign:
         )
         milliseconds = round((time.time() - self._began) * 1000)
         result = result._replace(duration_ms=milliseconds, warnings=result.warnings + warnings)
-        self._report(with_expected_failure(result, self._scenario))
+        self._report(result)
 
     def _report(self, result: Result) -> None:
         self.results.append(hidden_result(result, self._scenario.secrets))
@@ -217,12 +247,12 @@ class _Campaign:
             total = math.ceil(self._budget.seconds)
             progress = bar(min(total, int(time.time() - self._began)), total) + " s"
         else:
-            total = int(self._runs) * len(self._lanes)
+            total = int(self._runs) * len(self._searches)
             progress = bar(min(total, self.sequences), total) + " sequences"
         self._console.progress(f"{progress}, {self._reach()}, {len(self.results)} found{doing}")
 
-    def _path(self, found: Suspicion) -> str:
-        return finding_file.path_of(self._scenario, found.fault, self._budget.out)
+    def _path(self, found: Candidate) -> str:
+        return finding_file.path_of(self._scenario, found.bug, self._budget.out)
 
     def _job(self, function: str, runs: int, *arguments: Any) -> Job:
         """`runs` is the most runs of the program that the job may make."""
@@ -236,3 +266,87 @@ class _Campaign:
             if isinstance(answer, Exception):
                 raise answer
             yield number, answer
+
+
+class _SeedSearch:
+    """The sequences of one seed, cut into batches in a way that does not depend on the workers."""
+
+    def __init__(self, seed: int, sequences: float) -> None:
+        self.seed = seed
+        self.left = sequences
+        self.guide = Guide()
+        self.known: set[tuple[str, str]] = set()
+        self._rounds = self._batches = 0
+
+    def next_round(self, deadline: float) -> list[Batch]:
+        # Small rounds learn fast, and large ones keep many workers busy.
+        count = min(2 + self._rounds // 2, _MOST_BATCHES)
+        size = min(4 + 2 * self._rounds, _MOST_SEQUENCES)
+        total = int(min(self.left, count * size))
+        sizes = [len(range(index, total, count)) for index in range(min(count, total))]
+        first, self._batches = self._batches, self._batches + len(sizes)
+        self._rounds += 1
+        known = frozenset(self.known)
+        return [
+            Batch(self.seed, number, sequences, self.guide, known, deadline)
+            for number, sequences in enumerate(sizes, first)
+        ]
+
+    def take_in(self, result: BatchResult) -> None:
+        self.left -= result.sequences
+        self.guide.absorb(result.guide)
+
+    def start_over(self, sequences: float) -> None:
+        self.left, self.guide = sequences, Guide()
+
+
+class _Findings:
+    """Tells a new bug from one that has been reported."""
+
+    def __init__(self) -> None:
+        self._settled: set[tuple[str, str]] = set()
+        self._reported: list[Candidate] = []
+
+    def is_new(self, found: Candidate) -> bool:
+        title = found.bug.title
+        alike = sum(other.bug.title == title for other in self._reported)
+        return found.bug.signature not in self._settled and alike < _MOST_OF_A_SORT
+
+    def admit(self, found: Candidate, result: Result) -> bool:
+        """Note a shrunk finding. False, with its file removed, if it repeats an earlier one."""
+        self._settled.add(found.bug.signature)
+        if any(_same_bug(found, other) for other in self._reported):
+            for path in result.artifacts:
+                finding_file.remove(path)
+            return False
+        self._reported.append(found)
+        return True
+
+
+def _as_error(target: ExploreTarget, found: Candidate) -> Result:
+    result = errored(target.scenario, found.bug.title)
+    failure = result.failures[0]._replace(
+        source=found.evidence.source, screen=found.evidence.screen
+    )
+    return result._replace(failures=(failure,))
+
+
+def _with_origin(result: Result, target: ExploreTarget, found: Candidate, origin: str) -> Result:
+    variables = finding_file.variables_needed(target, found)
+    unset = [name for name in variables if name not in os.environ]
+    hints: tuple[str, ...] = (f"moves: {finding_file.in_words(found.taken)}", origin)
+    if unset and result.artifacts:
+        hints += (f"the file takes the scenario's secrets from {', '.join(unset)}",)
+    last = result.failures[-1]
+    # The judge offers to accept what it saw, which is no advice for a bug.
+    kept = () if last.code == "unexpected-exit" else last.hints
+    last = last._replace(hints=hints + kept, detail=last.detail or found.bug.detail)
+    return result._replace(failures=(*result.failures[:-1], last), tags=target.scenario.tags)
+
+
+def _same_bug(first: Candidate, second: Candidate) -> bool:
+    """A state in which any key is fatal is one bug, not one for each key."""
+    if first.bug.title != second.bug.title:
+        return False
+    led_there_alike = len(first.taken) > 1 and first.taken[:-1] == second.taken[:-1]
+    return first.taken == second.taken or led_there_alike

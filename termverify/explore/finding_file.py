@@ -2,49 +2,46 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from itertools import groupby
 
-from termverify.explore.faults import Fault, Subject, Suspicion
-from termverify.explore.steps import spelt, written_without_snapshot
-from termverify.launch import Constraints, Launch
+from termverify.explore.oracles import Bug, ExploreTarget
+from termverify.explore.walk import SETTLE, Candidate, Taken, own_steps
+from termverify.launch import VIRTUAL_START_MS, Constraints, Launch, Service
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import late, map_text, replace_all, unbind
-from termverify.scenario.writing import to_yaml
+from termverify.scenario.writing import append_step, to_yaml
 from termverify.storage import digested_name, write_atomically
+from termverify.transcript import inputs
 from termverify.transcript.observation import Json
 from termverify.transcript.redaction import Redactor
 
 REPEATS = 10
 """The pairs of runs that a finding of `deterministic` compares."""
+_LEAST_TIMES = 5
+_SHORTEST_HOST_VALUE = 4
 
 
-def name_of(scenario: Scenario, fault: Fault) -> str:
-    return f"{scenario.name}: {fault.title}" + (f", after {fault.cause}" if fault.cause else "")
+def name_of(scenario: Scenario, bug: Bug) -> str:
+    return f"{scenario.name}: {bug.title}" + (f", after {bug.cause}" if bug.cause else "")
 
 
-def path_of(scenario: Scenario, fault: Fault, folder: str) -> str:
-    name = Redactor(scenario.secrets, {}).hide(name_of(scenario, fault))
+def path_of(scenario: Scenario, bug: Bug, folder: str) -> str:
+    name = Redactor(scenario.secrets, {}).hide(name_of(scenario, bug))
     return os.path.join(folder, digested_name(name, f"{scenario.file}\n{name}") + ".yaml")
 
 
-def write(subject: Subject, found: Suspicion, path: str, settling: bool = False) -> None:
-    fault = found.fault
-    scenario = (subject.second() if fault.in_second else subject).scenario
-    steps = [
-        *map(written_without_snapshot, subject.exploration.prefix),
-        *spelt(found.trail, settling),
-        *fault.closing,
+def write(target: ExploreTarget, found: Candidate, path: str, settling: bool = False) -> None:
+    write_atomically(path, to_yaml(_data(target, found, settling)))
+
+
+def variables_needed(target: ExploreTarget, found: Candidate) -> list[str]:
+    """Return the variables from which a finding takes its secrets."""
+    listed = _data(target, found, settling=False).get("secrets", ())
+    return [
+        name for name in secret_variables(target.scenario).values() if _variable(name) in listed
     ]
-    data = {"name": name_of(scenario, fault)} | _launch(scenario.launch)
-    data |= _present({"mask": list(scenario.masks), "secrets": list(scenario.secrets)})
-    data = unbind(data) | {"steps": steps}
-    if fault.kind == "deterministic":
-        data["explore"] = {
-            "properties": ["deterministic"],
-            "allow_exit": list(subject.exploration.allow_exit),
-            "length": 0,
-            "runs": REPEATS,
-        }
-    write_atomically(path, to_yaml(_without_secrets(data, scenario)))
 
 
 def remove(path: str) -> None:
@@ -54,7 +51,7 @@ def remove(path: str) -> None:
 
 def secret_variables(scenario: Scenario) -> dict[str, str]:
     """Return the variable that stands for each secret: the host's own, or else a new one."""
-    holders = sorted(os.environ, key=lambda name: (f"env.{name}" not in scenario.text, name))
+    holders = sorted(os.environ, key=lambda name: (name not in scenario.host_variables, name))
     variables = {}
     for number, secret in enumerate(scenario.secrets, 1):
         names = (name for name in holders if os.environ[name] == secret and name.isidentifier())
@@ -62,49 +59,100 @@ def secret_variables(scenario: Scenario) -> dict[str, str]:
     return variables
 
 
-def _without_secrets(data: dict[str, Json], scenario: Scenario) -> dict[str, Json]:
-    references = {
-        unbind(secret): unbind(late(f"env.{name}").text)
-        for secret, name in secret_variables(scenario).items()
+def _data(target: ExploreTarget, found: Candidate, settling: bool) -> dict[str, Json]:
+    bug = found.bug
+    scenario = (target.second() if bug.in_second else target).scenario
+    launch = scenario.launch
+    prefix = [step.written for step in own_steps(scenario) if step.written]
+    data: dict[str, Json] = {"name": name_of(scenario, bug), "here": None, "inherit": False}
+    data = unbind(data | _launch(launch) | {"mask": list(scenario.masks), "secrets": None})
+    data["regions"] = dict(scenario.regions)
+    data["steps"] = [*prefix, *spelt(found.taken, settling), *bug.last_steps]
+    if bug.kind == "deterministic":
+        data["explore"] = {
+            "properties": ["deterministic"],
+            "allow_exit": list(target.exploration.allow_exit),
+            "length": 0,
+            "runs": REPEATS,
+        }
+    data = _portable(data, scenario)
+    here = unbind(late("here").text)
+    # A direct application is imported from the scenario's folder, and a golden file lies there.
+    data["here"] = (
+        launch.folder if launch.app or here in str(data) or "equals_file" in str(data) else None
+    )
+    return _present(data)
+
+
+def _portable(data: dict[str, Json], scenario: Scenario) -> dict[str, Json]:
+    """Put variables in the place of secrets, the host's environment and the scenario's folder."""
+    launch, secrets = scenario.launch, secret_variables(scenario)
+    names = {os.environ.get(name, ""): name for name in scenario.host_variables}
+    # A short value, such as 1, also stands in text that never came from the variable.
+    names = {value: name for value, name in names.items() if len(value) >= _SHORTEST_HOST_VALUE}
+    references = {unbind(value): _variable(name) for value, name in (names | secrets).items()}
+    if os.path.dirname(launch.folder) != launch.folder:
+        references.setdefault(launch.folder + os.sep, unbind(late("here").text) + os.sep)
+    portable = {
+        key: map_text(value, lambda text: replace_all(text, references))
+        for key, value in data.items()
     }
+    portable["secrets"] = [
+        _variable(name)
+        for name in secrets.values()
+        if _variable(name) in str(portable)
+        or any(fnmatchcase(name, each) for each in launch.pass_env)
+    ]
+    return portable
 
-    def replaced(text: str) -> str:
-        return replace_all(text, references)
 
-    return {name: map_text(value, replaced) for name, value in data.items()}
+def _variable(name: str) -> str:
+    return unbind(late(f"env.{name}").text)
 
 
 def _launch(launch: Launch) -> dict[str, Json]:
-    def from_here(path: str) -> str:
-        inside = path.startswith(launch.folder + os.sep)
-        return late("here").text + path.removeprefix(launch.folder) if inside else path
+    usual, modes = Launch(), dict(launch.modes)
+    return {
+        "adapter": launch.adapter if launch.adapter != usual.adapter else None,
+        "command": list(launch.command),
+        "shell": launch.shell,
+        "app": launch.app,
+        "stdin": launch.stdin,
+        "cwd": launch.cwd or None,
+        "env": dict(launch.env),
+        "pass_env": list(launch.pass_env),
+        "unset_env": list(launch.unset_env),
+        "files": {
+            path: {"text": text, "mode": f"{modes[path]:03o}"} if path in modes else text
+            for path, text in launch.files
+        },
+        "copy": list(launch.copy),
+        "prepare": [line for block in launch.prepare for line in block.lines],
+        "setup": list(launch.setup),
+        "services": {service.name: _service(service) for service in launch.services},
+        "constraints": _constraints(launch),
+        "require": dict(launch.require),
+        "ready": launch.ready if launch.ready != usual.ready else None,
+        "theme": launch.theme if launch.theme != usual.theme else None,
+        "timeout": _duration(launch.timeout) if launch.timeout != usual.timeout else None,
+        "horizon": _duration(launch.horizon) if launch.horizon != usual.horizon else None,
+    }
 
-    usual = Launch()
+
+def _service(service: Service) -> dict[str, Json]:
+    ready = {
+        "port": int(service.port) if service.port.isdigit() else service.port,
+        "output": service.output,
+    }
     return _present(
-        {
-            "here": launch.folder,
-            "inherit": False,
-            "adapter": launch.adapter if launch.adapter != usual.adapter else None,
-            "command": list(map(from_here, launch.command)),
-            "shell": launch.shell,
-            "app": launch.app,
-            "stdin": launch.stdin,
-            "env": dict(launch.env),
-            "pass_env": list(launch.pass_env),
-            "files": dict(launch.files),
-            "copy": list(map(from_here, launch.copy)),
-            "setup": list(launch.setup),
-            "constraints": _constraints(launch.constraints),
-            "require": dict(launch.require),
-            "ready": launch.ready if launch.ready != usual.ready else None,
-            "timeout": _duration(launch.timeout) if launch.timeout != usual.timeout else None,
-            "horizon": _duration(launch.horizon) if launch.horizon != usual.horizon else None,
-        }
+        inputs.command_data(service.command)
+        | {"ready": {name: value for name, value in ready.items() if value}}
     )
 
 
-def _constraints(given: Constraints) -> dict[str, Json]:
-    usual = _spelt_constraints(Constraints())
+def _constraints(launch: Launch) -> dict[str, Json]:
+    given = launch.constraints
+    usual = _spelt_constraints(Constraints(network="local" if launch.services else "deny"))
     return {
         name: value for name, value in _spelt_constraints(given).items() if value != usual[name]
     }
@@ -114,10 +162,19 @@ def _spelt_constraints(given: Constraints) -> dict[str, Json]:
     from datetime import UTC, datetime, timedelta
 
     clock = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=given.clock_ms or 0)
+    virtual = (
+        "virtual"
+        if given.clock_ms == VIRTUAL_START_MS
+        else {"mode": "virtual", "start": clock.isoformat()}
+    )
     return {
         "terminal": f"{given.columns}x{given.rows}",
         "seed": given.seed,
-        "clock": None if given.clock_ms is None else clock.isoformat(),
+        "clock": virtual
+        if given.virtual
+        else None
+        if given.clock_ms is None
+        else clock.isoformat(),
         "locale": given.locale,
         "timezone": given.timezone,
         "filesystem": {"writable": list(given.writable)} if given.writable else given.filesystem,
@@ -131,3 +188,31 @@ def _duration(seconds: float) -> str:
 
 def _present(members: dict[str, Json]) -> dict[str, Json]:
     return {name: value for name, value in members.items() if value not in (None, [], {})}
+
+
+def spelt(taken: Sequence[Taken], settling: bool = False) -> list[dict[str, Json]]:
+    """With `settling`, each input waits until the reaction to the one before it is over."""
+    steps: list[dict[str, Json]] = []
+    for data, run in groupby(map(_step, taken)):
+        times = len(list(run))
+        # After a `run` all has settled, and `exit` would mean that command.
+        if settling and "expect" not in data and not any("run" in step for step in steps[-1:]):
+            steps += [SETTLE, data] * times
+        elif times >= _LEAST_TIMES:
+            steps.append(data | {"times": times})
+        else:
+            for _ in range(times):
+                append_step(steps, data)
+    return steps
+
+
+def in_words(taken: Sequence[Taken]) -> str:
+    return "; ".join(map(inputs.describe_step, spelt(taken))) or "none"
+
+
+def _step(entry: Taken) -> dict[str, Json]:
+    if isinstance(entry, dict):
+        return entry
+    if isinstance(entry, inputs.Text) and len(entry.text) == 1 and " " <= entry.text <= "~":
+        return {"press": inputs.key_name(entry)}
+    return unbind(inputs.as_step(entry))

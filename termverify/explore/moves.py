@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from termverify.scenario.exploration import DEFAULT_ALPHABET
 from termverify.scenario.model import Exploration
-from termverify.transcript.inputs import Input, Key, Resize, Text
+from termverify.transcript.inputs import Advance, Input, Key, Resize, Text
 
 # No chords, which end or suspend most programs, and no Escape, for which curses waits a second.
 _DEFAULT_KEYS: tuple[Input, ...] = (
@@ -16,6 +16,8 @@ _DEFAULT_KEYS: tuple[Input, ...] = (
     *map(Text, "abcdefghijklmnopqrstuvwxyz01 /?+-"),
 )
 _DEFAULT_SIZES = ((10, 3), (132, 50))
+# An hour of a fast timer, tick by tick, would take minutes.
+_DEFAULT_ADVANCES = (Advance(1000), Advance(10_000), Advance(3_600_000, jump=True))
 _MOST_SINGLE_CHARACTERS = 16
 
 
@@ -43,7 +45,9 @@ class Choice(NamedTuple):
     action: int | None = None
 
 
-def with_default_moves(exploration: Exploration) -> Exploration:
+def with_default_moves(exploration: Exploration, virtual: bool) -> Exploration:
+    if exploration.advances is None:
+        exploration = exploration._replace(advances=_DEFAULT_ADVANCES if virtual else ())
     if exploration.keys or exploration.alphabet or exploration.sizes or exploration.actions:
         return exploration
     return exploration._replace(keys=_DEFAULT_KEYS, alphabet=DEFAULT_ALPHABET, sizes=_DEFAULT_SIZES)
@@ -61,7 +65,7 @@ def choices_of(exploration: Exploration) -> list[Choice]:
         choices.append(Choice("text", lambda rng: _text(rng, alphabet, exploration.max_length)))
     if exploration.sizes:
         choices += _resizes(*exploration.sizes)
-    return choices
+    return choices + [_fixed("time", advance) for advance in exploration.advances or ()]
 
 
 def _fixed(family: str, move: Move) -> Choice:

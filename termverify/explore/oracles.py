@@ -1,90 +1,266 @@
-"""The faults that one observation can show."""
+"""What counts as a bug: in one observation, and between two that should agree."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import Literal, NamedTuple
 
-from termverify.explore.faults import Fault, Subject
-from termverify.scenario.variables import bind
+from termverify.checks import explaining
+from termverify.checks.json_values import same_json
+from termverify.checks.matching import normalized
+from termverify.checks.patterns import mask_text
+from termverify.scenario.model import Exploration, Scenario
+from termverify.scenario.variables import bind, map_text, unbind
 from termverify.transcript import inputs
 from termverify.transcript.model import Aborted, End, Unsupported
 from termverify.transcript.observation import Json, Observation
+from termverify.transcript.redaction import Redactor
+
+BugKind = Literal[
+    "crash",
+    "hang",
+    "utf8",
+    "terminal",
+    "invariant",
+    "action",
+    "model",
+    "redraw",
+    "against",
+    "deterministic",
+    "prefix",
+    "error",
+]
+
 
 _BROKEN = "\ufffd"
 _PYTHON_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)')
 _OTHER_PLACE = re.compile(r"([\w-]+\.(?:rs|go|c|cc|cpp|[cm]?js|ts|rb|java|kt|lua|zig)):(\d+)")
 
 
-def fault_of_end(subject: Subject, end: End | None, cause: str) -> Fault | None:
-    """Judge a run that the adapter gave up."""
+_VARIES = re.compile(r"<(?:masked|root|home|run|here|secret:[^>]*)>")
+_MOST_ROWS_EXPECTED = 3
+
+
+class ExploreTarget(NamedTuple):
+    """The program that is explored, with what has been learnt about it."""
+
+    scenario: Scenario
+    exploration: Exploration
+    move_timeout: float
+    """The deadline of a move. It starts short, so that a hang is cheap to repeat."""
+    reads: bool = True
+    """False for a program that polls its input, and so is never seen to wait for it."""
+
+    def with_longer_timeout(self) -> "ExploreTarget":
+        return self._replace(move_timeout=min(4 * self.move_timeout, self.scenario.launch.timeout))
+
+    def second(self) -> "ExploreTarget":
+        """Return the program of `against`, held only to what holds for any program."""
+        launch, against = self.scenario.launch, self.exploration.against
+        assert against is not None
+        if launch.adapter == "direct":
+            launch = launch._replace(app=against[0])
+        else:
+            launch = launch._replace(command=against, shell=None)
+        return self._replace(
+            scenario=self.scenario._replace(launch=launch),
+            exploration=self.exploration._replace(invariants=(), model=None, properties=()),
+        )
+
+    def allowed_exits(self) -> Json:
+        """Return what a sound program may be doing, as the value of `exit`."""
+        allowed = self.exploration.allow_exit
+        return ["running", *allowed] if allowed else "running"
+
+
+class Bug(NamedTuple):
+    kind: BugKind
+    title: str
+    """Bugs with the same title are of one sort, so it holds nothing that varies."""
+    last_steps: tuple[Json, ...] = ()
+    """The steps that fail while the bug is there."""
+    cause: str = ""
+    """The last input, where the title alone cannot tell two bugs apart."""
+    detail: str = ""
+    in_second: bool = False
+    """It is the program of `against` that has it."""
+
+    @property
+    def signature(self) -> tuple[str, str]:
+        return self.title, self.cause
+
+    @property
+    def is_wait(self) -> bool:
+        """Whether a longer timeout might have avoided it."""
+        return self.kind in ("hang", "action")
+
+
+def bug_of_end(target: ExploreTarget, end: End | None, cause: str) -> Bug | None:
+    """Judge a run that the session gave up."""
     if not isinstance(end, Aborted | Unsupported):
         return None
     if isinstance(end, Unsupported) or not end.blames_subject:
-        return Fault("error", end.message)
+        return Bug("error", end.message)
     if end.code == "epoch-timeout":
-        return _hang(subject, cause)
+        return _hang(target, cause)
     details = end.details if isinstance(end.details, dict) else {}
-    printed = "\n".join(str(details.get(name, "")) for name in ("traceback", "stderr"))
-    return _crash(subject, "crash", printed, cause)
+    printed = "\n".join(str(details.get(name, "")) for name in ("traceback", "stderr", "printed"))
+    if end.code == "service-ended":
+        return _crash(target, f"the service {details['service']} ended", printed, cause)
+    return _crash(target, "crash", printed, cause)
 
 
-def fault_of_process(subject: Subject, seen: Observation, cause: str) -> Fault | None:
+def bug_of_process(target: ExploreTarget, seen: Observation, cause: str) -> Bug | None:
     if seen.exit is None:
-        stuck = seen.ended in ("busy", "deadline") or (seen.stalled and subject.reads)
-        return _hang(subject, cause) if stuck else None
-    if seen.exit.kind == "signal" or seen.exit.value not in subject.exploration.allow_exit:
+        stuck = seen.ended in ("busy", "deadline") or (seen.stalled and target.reads)
+        return _hang(target, cause) if stuck else None
+    if seen.exit.kind == "signal" or seen.exit.value not in target.exploration.allow_exit:
         printed = seen.output.text if seen.output else ""
-        return _crash(subject, f"unexpected end with {seen.exit}", printed, cause)
+        return _crash(target, f"unexpected end with {seen.exit}", printed, cause)
     if seen.terminal is None or not any(seen.terminal):
         return None
     modes = {"raw": "in raw mode", "alternate_screen": "on the alternate screen"}
     left = [mode for mode in modes if getattr(seen.terminal, mode)]
     expected = {"exit": seen.exit.value, "terminal": dict.fromkeys(left, False)}
     title = "the terminal is left " + " and ".join(modes[mode] for mode in left)
-    return Fault("terminal", title, ({"expect": expected},))
+    return Bug("terminal", title, ({"expect": expected},))
 
 
-def fault_of_screen(
-    subject: Subject, seen: Observation, variables: Mapping[str, str]
-) -> Fault | None:
-    exploration = subject.exploration
+def bug_of_screen(
+    target: ExploreTarget, seen: Observation, variables: Mapping[str, str]
+) -> Bug | None:
+    exploration = target.exploration
     broken = seen.frame is not None and _BROKEN in "".join(seen.frame.lines)
     if broken and _BROKEN not in (exploration.alphabet or ""):
-        return Fault("utf8", "broken UTF-8", closing(subject, {"screen": {"absent": _BROKEN}}))
+        return Bug("utf8", "broken UTF-8", expecting(target, {"screen": {"absent": _BROKEN}}))
     for number, invariant in enumerate(exploration.invariants, 1):
         checks = [bind(item.check, variables) for item in invariant.steps[0].checks]
         # After an exit nothing needs to show any more, but what is ruled out still must not.
         applies = seen.exit is None or all(check.needs().settled for check in checks)
         if applies and not all(check.holds(seen) for check in checks):
-            steps = closing(subject, invariant.written[0]["expect"])
-            return Fault("invariant", f"invariant {number} is broken", steps)
+            steps = expecting(target, invariant.steps[0].written["expect"])
+            return Bug("invariant", f"invariant {number} is broken", steps)
     return None
 
 
-def closing(subject: Subject, expected: Json) -> tuple[Json, ...]:
+def expecting(target: ExploreTarget, expected: Json) -> tuple[Json, ...]:
     """Return a last step. Its `exit` makes it wait until the program has settled."""
     targets = expected if isinstance(expected, dict) else {"screen": expected}
-    return ({"expect": targets | {"exit": targets.get("exit", subject.ending())}},)
+    return ({"expect": targets | {"exit": targets.get("exit", target.allowed_exits())}},)
 
 
 def cause_of(sent: inputs.Input) -> str:
     if sent == inputs.NOTHING:
         return ""
     if isinstance(sent, inputs.Key):
-        return inputs.chord_name(sent.keys)
+        return inputs.key_name(sent)
     if isinstance(sent, inputs.Text) and len(sent.text) == 1 and sent.text.isascii():
         return inputs.quote(sent.text)
     return sent.kind
 
 
-def _hang(subject: Subject, cause: str) -> Fault:
-    expected = {"responsive": True} if subject.reads else {}
-    return Fault("hang", "hang", closing(subject, expected), cause)
+def _hang(target: ExploreTarget, cause: str) -> Bug:
+    expected = {"responsive": True} if target.reads else {}
+    return Bug("hang", "hang", expecting(target, expected), cause)
 
 
-def _crash(subject: Subject, title: str, printed: str, cause: str) -> Fault:
+def _crash(target: ExploreTarget, title: str, printed: str, cause: str) -> Bug:
     # Python prints the innermost frame last, and most others print it first.
     places = _PYTHON_PLACE.findall(printed)[-1:] or _OTHER_PLACE.findall(printed)[:1]
     for file, line in places:
         title, cause = f"crash at {os.path.basename(file)}:{line}", ""
-    return Fault("crash", title, closing(subject, {}), cause)
+    return Bug("crash", title, expecting(target, {}), cause)
+
+
+class MaskedObservation(NamedTuple):
+    """An observation, with what it takes to leave out the parts that may vary."""
+
+    seen: Observation
+    redactor: Redactor
+    masks: Sequence[str]
+
+    def rows(self) -> list[str]:
+        lines = self.redactor.redact_frame(self.seen.frame).lines if self.seen.frame else ()
+        return [mask_text(normalized(line), self.masks) for line in lines]
+
+    def steady(self, value: Json) -> Json:
+        return map_text(value, lambda text: mask_text(self.redactor.redact_text(text), self.masks))
+
+
+class Disagreement(NamedTuple):
+    """How two observations differ, and the expectation that the right one meets."""
+
+    aspect: str
+    expected: dict[str, Json]
+    detail: str = ""
+
+
+def screen_difference(actual: MaskedObservation, right: MaskedObservation) -> Disagreement | None:
+    if actual.seen.frame == right.seen.frame:
+        return None
+    shown, wanted = actual.rows(), right.rows()
+    rows = {
+        number: _row_expectation(row)
+        for number, (other, row) in enumerate(zip_longest(shown, wanted, fillvalue=""), 1)
+        if other != row
+    }
+    if not rows:
+        return None
+    detail = explaining.diff("\n".join(wanted).rstrip(), "\n".join(shown).rstrip())
+    return Disagreement("screen", {"rows": dict(list(rows.items())[:_MOST_ROWS_EXPECTED])}, detail)
+
+
+def behaviour_difference(
+    actual: MaskedObservation, right: MaskedObservation
+) -> Disagreement | None:
+    """Compare what two programs have to agree on."""
+    if actual.seen.exit != right.seen.exit:
+        return Disagreement(
+            "exit", {"exit": right.seen.exit.value if right.seen.exit else "running"}
+        )
+    if found := screen_difference(actual, right):
+        return found
+    ours, theirs = _members(actual.seen.state), _members(right.seen.state)
+    for name, value in theirs.items():
+        if name not in ours or not _alike(actual, ours[name], right, value):
+            return Disagreement("state", {"state": unbind({name: value})})
+    return None
+
+
+def any_difference(actual: MaskedObservation, right: MaskedObservation) -> Disagreement | None:
+    """Compare what two runs of one program have to agree on."""
+    if found := behaviour_difference(actual, right):
+        return found
+    # Masked text may vary in length, and so move the cursor.
+    for aspect in (
+        "state",
+        "events",
+        "title",
+        "focus",
+        "mode",
+        "command",
+        *["cursor"] * (not actual.masks),
+    ):
+        first, second = getattr(actual.seen, aspect), getattr(right.seen, aspect)
+        if not _alike(actual, first, right, second):
+            detail = explaining.diff(repr(right.steady(second)), repr(actual.steady(first)))
+            return Disagreement(aspect, {}, detail)
+    return None
+
+
+def _alike(actual: MaskedObservation, first: Json, right: MaskedObservation, second: Json) -> bool:
+    return same_json(first, second) or same_json(actual.steady(first), right.steady(second))
+
+
+def _members(state: Json) -> dict[str, Json]:
+    if isinstance(state, list):
+        return {str(index): item for index, item in enumerate(state)}
+    return state if isinstance(state, dict) else {}
+
+
+def _row_expectation(row: str) -> Json:
+    parts = _VARIES.split(row)
+    if len(parts) == 1:
+        return {"equals": unbind(row)}
+    return {"matches": "^" + ".*".join(map(re.escape, parts)) + "$"}

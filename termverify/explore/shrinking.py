@@ -7,8 +7,8 @@ behind a guided sequence say little about it.
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
-from termverify.explore.faults import Suspicion
 from termverify.explore.moves import Move
+from termverify.explore.walk import Candidate
 from termverify.transcript.inputs import Resize, Text
 
 Moves = tuple[Move, ...]
@@ -20,12 +20,12 @@ _LONGEST_TO_REWRITE = 6
 
 class Shrinker:
     def __init__(
-        self, found: Suspicion, recurs: Callable[[Moves], Suspicion | None], size: Resize
+        self, found: Candidate, recurs: Callable[[Moves], Candidate | None], size: Resize
     ) -> None:
         self._best, self._recurs, self._size = found, recurs, size
         self._tried = {found.moves}
 
-    def shrink(self) -> Suspicion:
+    def shrink(self) -> Candidate:
         before = None
         while before != self._best.moves:
             before = self._best.moves

@@ -1,71 +1,100 @@
-"""One run of the program: the scenario's steps, then moves, with the oracles after each input."""
+"""One run of the program: the scenario's steps, then moves, with the oracles after each input.
 
+The oracles that compare two runs are applied at the end of this file, once a walk is over.
+"""
+
+import os
 from binascii import crc32
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import cycle, takewhile
 from typing import NamedTuple
 
 from termverify.checks.check import Check, Needs
 from termverify.checks.patterns import mask_text
-from termverify.checks.process import ResponsiveCheck, expects_exit
+from termverify.checks.process import ExitCheck, ResponsiveCheck, checks_exit, expects_exit
+from termverify.errors import TermVerifyError
 from termverify.explore import oracles
-from termverify.explore.comparing import View, screen_difference
-from termverify.explore.faults import Entry, Fault, Subject, Suspicion
-from termverify.explore.modelling import Model
 from termverify.explore.moves import Do, Move, Repaint
-from termverify.explore.steps import SETTLE, paired, without_snapshot
+from termverify.explore.oracles import Bug, ExploreTarget, MaskedObservation
+from termverify.explore.user_model import UserModel
+from termverify.launch import Launch
 from termverify.plan import Epoch, Progress, compile_steps
-from termverify.scenario.model import Action, Pointing, Step
+from termverify.scenario.model import Action, Expected, Pointing, Scenario, Step
 from termverify.scenario.variables import bind, unbind
 from termverify.session import Goal, Session, follow, planned_inputs
-from termverify.transcript.inputs import NOTHING, Input, Resize, Stop
-from termverify.transcript.observation import Json, Observation
+from termverify.transcript.inputs import NOTHING, Input, Resize, Run, Start, Stop
+from termverify.transcript.observation import Exit, Json, Observation
 from termverify.verdict.results import Failure, Screenshot
 
+Taken = Input | dict[str, Json]
+"""One thing that a walk did: an input, or a step as data for a scenario file."""
 
-class Sight(NamedTuple):
-    """What was seen once so many moves had been begun, and so many entries made."""
+
+_MEMORY = "/dev/shm"
+
+
+SETTLE = {"expect": {"exit": "running"}}
+
+
+class Candidate(NamedTuple):
+    """A bug that was seen once, and has yet to be confirmed."""
+
+    bug: Bug
+    moves: tuple[Move, ...]
+    taken: tuple[Taken, ...]
+    evidence: Failure
+
+
+class AfterMove(NamedTuple):
+    """The screen after a given move."""
 
     moves: int
-    entries: int
-    view: View
+    taken: int
+    """How many moves, and how many inputs and steps, had been taken by then."""
+    masked: MaskedObservation
 
 
 class Walk:
-    def __init__(self, subject: Subject, session: Session) -> None:
-        self._subject, self._session = subject, session
+    def __init__(self, target: ExploreTarget, session: Session) -> None:
+        self._target, self._session = target, session
         self._progress = Progress(session.variables)
-        self._redactor = session.redactor(subject.scenario.secrets)
-        self._model: Model | None = None
-        self._detail = _detail(subject)
+        self._redactor = session.redactor(target.scenario.secrets)
+        self._model: UserModel | None = None
+        self._detail = _detail(target)
         self._size = Resize(session.launch.constraints.columns, session.launch.constraints.rows)
-        on_terminal = session.launch.adapter == "terminal"
-        self._checks = (ResponsiveCheck(),) if on_terminal and subject.reads else ()
+        self._must_read = session.launch.adapter == "terminal" and target.reads
+        self._terminal: str | None = None
+        """The terminal that moves go to. With several programs, only its exit ends the walk."""
+        self._accepted_exit: tuple[str, Exit] | None = None
         self._step_checks: list[Check] = []
-        self._trail: list[Entry] = []
+        self._taken: list[Taken] = []
         self.moves: list[Move] = []
-        self.sights: list[Sight] = []
-        self.fault: Fault | None = None
+        self.observed: list[AfterMove] = []
+        self.bug: Bug | None = None
 
     @property
     def over(self) -> bool:
-        return self.fault is not None or self._session.over
+        exited = self._seen.exit is not None and self._seen.program == self._terminal
+        return self.bug is not None or self._session.over or exited
 
     def begin(self) -> None:
-        scenario, session = self._subject.scenario, self._session
-        plan = compile_steps(list(map(without_snapshot, scenario.steps)), scenario.launch.timeout)
+        scenario, session = self._target.scenario, self._session
+        plan = compile_steps(own_steps(scenario), scenario.launch.timeout)
         session.negotiate(planned_inputs(plan))
         held = not session.over and follow(plan, session, self._progress, settle=False)
         if not held:
-            self.fault = oracles.fault_of_end(self._subject, session.end, "") or Fault(
+            self.bug = oracles.bug_of_end(self._target, session.end, "") or Bug(
                 "prefix", "the scenario's own steps fail"
             )
             return
-        if self._subject.exploration.model:
-            self._model = Model(self._subject.exploration.model, scenario.launch)
+        if self._target.exploration.model:
+            self._model = UserModel(self._target.exploration.model, scenario)
         for sent in planned_inputs(plan):
             self._note(bind(sent, self._progress.variables))
-        self._step_checks = _checks_in(scenario.steps)
-        self._send(NOTHING, self._subject.patience)
+        self._step_checks = _checks_in(own_steps(scenario))
+        self._terminal = self._seen.program if self._seen.frame and not self._seen.exit else None
+        self._send(NOTHING, self._target.move_timeout)
 
     def take(self, move: Move) -> None:
         """An action whose `when` does not hold is left out."""
@@ -74,37 +103,35 @@ class Walk:
         self.moves.append(move)
         self._step_checks = []
         if isinstance(move, Do):
-            self._do(self._subject.exploration.actions[move.action])
+            self._do(self._target.exploration.actions[move.action])
         elif isinstance(move, Repaint):
             self._repaint()
         else:
-            self._trail.append(move)
-            self._send(move, self._subject.patience)
+            self._taken.append(move)
+            self._send(move, self._target.move_timeout)
 
     def offers(self, action: int) -> bool:
         return all(
             bind(item.check, self._progress.variables).holds(self._seen)
-            for item in self._subject.exploration.actions[action].when
+            for item in self._target.exploration.actions[action].when
         )
 
     def screen(self) -> int:
         """Return a number that stands for what the program shows."""
         seen = self._seen
         text = "\n".join(seen.frame.lines) if seen.frame else ""
-        text = mask_text(f"{text}\n{seen.state}", self._subject.scenario.masks)
+        text = mask_text(f"{text}\n{seen.state}{seen.command}", self._target.scenario.masks)
         text = text.replace(self._session.workspace.base, "")
         return crc32(f"{text}{seen.cursor}{seen.focus}{seen.mode}".encode("utf-8", "replace"))
 
-    def suspicion(self, fault: Fault, at: Sight | None = None) -> Suspicion:
-        seen = at.view.seen if at else self._session.last
+    def candidate(self, bug: Bug, at: AfterMove | None = None) -> Candidate:
+        seen = at.masked.seen if at else self._session.last
         shown = Screenshot(seen.frame, seen.cursor) if seen and seen.frame else None
-        return Suspicion(
-            fault,
+        return Candidate(
+            bug,
             tuple(self.moves[: at.moves if at else None]),
-            tuple(self._trail[: at.entries if at else None]),
-            Failure(
-                fault.title, self._subject.exploration.source, detail=fault.detail, screen=shown
-            ),
+            tuple(self._taken[: at.taken if at else None]),
+            Failure(bug.title, self._target.exploration.source, detail=bug.detail, screen=shown),
         )
 
     @property
@@ -118,79 +145,108 @@ class Walk:
             self._model.handle(sent)
 
     def _send(self, sent: Input, timeout: float) -> None:
-        session, subject = self._session, self._subject
+        session, target = self._session, self._target
         self._note(sent)
         modelled = self._model.expectations() if self._model else []
         detail = self._detail.including([check for _, checks in modelled for check in checks])
         if detail.files:
             detail = bind(detail, self._progress.variables)
+        # Another program may take as long as the scenario allows, and need not read a terminal.
+        if is_command := isinstance(sent, Run | Start):
+            timeout = max(timeout, session.launch.timeout)
+        must_read = self._must_read and session.sees_stalls and self._terminal is not None
+        checks = (ResponsiveCheck(),) if must_read and not is_command else ()
         if not session.over:
-            session.exchange(sent, Goal(timeout, self._checks, detail, settle=True))
+            session.exchange(sent, Goal(timeout, checks, detail, settle=True))
         seen, cause = self._seen, oracles.cause_of(sent)
         stopped = seen.exit is not None and isinstance(sent, Stop)
-        expected = stopped or expects_exit(self._step_checks, seen)
-        self.fault = (
-            oracles.fault_of_end(subject, session.end, cause)
-            or (None if expected else oracles.fault_of_process(subject, seen, cause))
-            or oracles.fault_of_screen(subject, seen, self._progress.variables)
-            or self._fault_of_model(modelled)
+        if seen.exit and (stopped or expects_exit(self._step_checks, seen)):
+            self._accepted_exit = seen.program, seen.exit
+        expected = self._accepted_exit == (seen.program, seen.exit)
+        self.bug = (
+            oracles.bug_of_end(target, session.end, cause)
+            or (None if expected else oracles.bug_of_process(target, seen, cause))
+            or oracles.bug_of_screen(target, seen, self._progress.variables)
+            or self._bug_of_model(modelled)
         )
-        view = View(seen, self._redactor, subject.scenario.masks)
-        self.sights.append(Sight(len(self.moves), len(self._trail), view))
+        masked = MaskedObservation(seen, self._redactor, target.scenario.masks)
+        self.observed.append(AfterMove(len(self.moves), len(self._taken), masked))
 
-    def _fault_of_model(self, modelled: list[tuple[dict[str, Json], list[Check]]]) -> Fault | None:
+    def _bug_of_model(self, modelled: list[tuple[dict[str, Json], list[Check]]]) -> Bug | None:
         for expected, checks in modelled:
             applies = self._seen.exit is None or "exit" in expected
             if applies and not all(check.holds(self._seen) for check in checks):
                 title = f"the {next(iter(expected))} and the model disagree"
-                return Fault("model", title, oracles.closing(self._subject, unbind(expected)))
+                return Bug("model", title, oracles.expecting(self._target, unbind(expected)))
         return None
 
     def _do(self, action: Action) -> None:
-        self._step_checks = _checks_in(action.steps)
+        steps = _without_snapshots(action.steps)
+        self._step_checks = _checks_in(steps)
         # An input may take as long as the check that follows it allows.
-        timeout = max(self._subject.patience, *(step.timeout or 0 for step in action.steps))
-        for step, data in paired(action):
-            if self.fault or (self._session.over and step.inputs):
+        timeout = max(self._target.move_timeout, *(step.timeout or 0 for step in action.steps))
+        for number, step in enumerate(steps):
+            if self.bug or (self.over and step.inputs):
                 return
-            self._trail += [data] if data else []
-            if step.checks:
+            # Where the mouse goes depends on the screen, so only the step itself can say it.
+            as_written = step.checks or any(isinstance(each, Pointing) for each in step.inputs)
+            self._taken += [step.written] if as_written and step.written else []
+            before = len(self._taken)
+            held = (
                 self._await(step, timeout)
-            for planned in step.inputs:
-                if self.over:
-                    return
-                if not isinstance(planned, Pointing):
-                    self._trail.append(planned)
-                epoch = self._progress.bound(Epoch(planned, step))
-                self._send(self._progress.input_of(epoch, self._seen) or NOTHING, timeout)
+                if step.checks
+                else self._send_inputs(step, timeout, not as_written)
+            )
+            if step.action == "run" and self._seen.command:
+                expected = _checks_in(
+                    list(takewhile(lambda each: each.checks, steps[number + 1 :]))
+                )
+                held = checks_exit(expected) or self._seen.command.exit == Exit("code", 0)
+            if not held and not self.bug:
+                # A click on text is a wait for the text, and then the click.
+                failing = step.written or steps[number + 1].written
+                self._taken[before - bool(as_written and step.written) :] = [failing]
+                self.bug = Bug("action", f"the action's step at line {step.source.line} fails")
 
-    def _await(self, step: Step, timeout: float) -> None:
+    def _send_inputs(self, step: Step, timeout: float, noted: bool) -> bool:
+        """False if the step's `until` gave up."""
+        # A finding keeps the inputs as written, since the root and captures differ in its run.
+        written = cycle(step.inputs)
+        for epoch in self._progress.epochs(compile_steps([step], timeout, starting=False)):
+            if epoch.gave_up or self.over:
+                return not epoch.gave_up
+            if epoch.sends:
+                planned = next(written)
+                if noted and not isinstance(planned, Pointing):
+                    self._taken.append(planned)
+                self._send(self._progress.input_of(epoch, self._seen) or NOTHING, timeout)
+            self._progress.unmet(epoch, self._seen)
+        return True
+
+    def _await(self, step: Step, timeout: float) -> bool:
         epoch = self._progress.bound(Epoch(NOTHING, None, step, detail=self._detail))
         if self._progress.unmet(epoch, self._seen) and not self._session.over:
             self._session.exchange(NOTHING, Goal(timeout, epoch.checks, epoch.detail, settle=True))
-        if self._progress.unmet(epoch, self._seen):
-            self.fault = Fault("action", f"the action's step at line {step.source.line} fails")
+        return not self._progress.unmet(epoch, self._seen)
 
     def _repaint(self) -> None:
-        size, before, entries = self._size, self.sights[-1].view, len(self._trail)
+        size, before, taken = self._size, self.observed[-1].masked, len(self._taken)
         # Wider, so that nothing is cut; and no taller, so that nothing has a reason to scroll.
         away = size._replace(columns=size.columns + 1)
         for sent in (away, size):
-            self._trail.append(sent)
-            self._send(sent, self._subject.patience)
+            self._taken.append(sent)
+            self._send(sent, self._target.move_timeout)
             if self.over:
                 return
-        found = screen_difference(before, self.sights[-1].view)
+        found = oracles.screen_difference(before, self.observed[-1].masked)
         if found is None:
             return
-        del self._trail[entries:]
-        if self._subject.scenario.masks or not before.seen.frame:
-            steps = oracles.closing(self._subject, found.expected)
+        del self._taken[taken:]
+        if self._target.scenario.masks or not before.seen.frame:
+            steps = oracles.expecting(self._target, found.expected)
         else:
             steps = _comparison_with_repaint(away, size, len(before.seen.frame.lines))
-        self.fault = Fault(
-            "redraw", "the screen differs from a repaint", steps, detail=found.detail
-        )
+        self.bug = Bug("redraw", "the screen differs from a repaint", steps, detail=found.detail)
 
 
 def _comparison_with_repaint(away: Resize, size: Resize, rows: int) -> tuple[Json, ...]:
@@ -206,16 +262,123 @@ def _comparison_with_repaint(away: Resize, size: Resize, rows: int) -> tuple[Jso
     )
 
 
+def own_steps(scenario: Scenario) -> list[Step]:
+    """Return the steps that come before the moves."""
+    return _without_snapshots([step for step in scenario.steps if not step.is_after])
+
+
+def _without_snapshots(steps: Sequence[Step]) -> list[Step]:
+    """A finding lies apart from the stored snapshots, so it only waits as a snapshot would."""
+    kept, after_run = [], False
+    for step in steps:
+        after_run = step.action == "run" if step.inputs else after_run
+        if step.action != "snapshot":
+            kept.append(step)
+        elif not after_run:
+            settled = (Expected(ExitCheck("running"), step.source),)
+            kept.append(step._replace(action="expect", checks=settled, written=SETTLE))
+    return kept
+
+
 def _checks_in(steps: Sequence[Step]) -> list[Check]:
     return [check for step in steps for check, _ in step.checks]
 
 
-def _detail(subject: Subject) -> Needs:
+def _detail(target: ExploreTarget) -> Needs:
     checks = [
         item.check
-        for action in (*subject.exploration.actions, *subject.exploration.invariants)
-        for items in (action.when, *(step.checks for step in action.steps))
+        for action in (*target.exploration.actions, *target.exploration.invariants)
+        for items in (action.when, *(step.checks + step.until for step in action.steps))
         for item in items
     ]
     # The output names the place of a crash, however small the screen.
-    return Needs(output=subject.scenario.launch.adapter == "terminal").including(checks)
+    return Needs(output=target.scenario.launch.adapter == "terminal").including(checks)
+
+
+@contextmanager
+def walking(target: ExploreTarget, scratch: str) -> Iterator[Walk]:
+    launch = target.scenario.launch
+    with Session(launch, target.scenario.name, _quickest_folder(launch, scratch)) as session:
+        walk = Walk(target, session)
+        try:
+            walk.begin()
+        except TermVerifyError as error:
+            walk.bug = Bug("error", str(error))
+        yield walk
+
+
+def _quickest_folder(launch: Launch, scratch: str) -> str:
+    """On a disk, removing a run's folders can take longer than all of a direct run's moves."""
+    is_light = launch.adapter == "direct" and not (launch.copy or launch.setup)
+    in_memory = is_light and "TMPDIR" not in os.environ and os.access(_MEMORY, os.W_OK)
+    return _MEMORY if in_memory else scratch
+
+
+def take(walk: Walk, move: Move) -> None:
+    try:
+        if not walk.over:
+            walk.take(move)
+    except TermVerifyError as error:
+        walk.bug = Bug("error", str(error))
+
+
+def walked(target: ExploreTarget, moves: Sequence[Move], scratch: str) -> Walk:
+    with walking(target, scratch) as walk:
+        for move in moves:
+            take(walk, move)
+    return walk
+
+
+def attempt(target: ExploreTarget, moves: Sequence[Move], scratch: str) -> Candidate | None:
+    return verdict(target, walked(target, moves, scratch), scratch)
+
+
+def verdict(target: ExploreTarget, walk: Walk, scratch: str) -> Candidate | None:
+    """Judge a walk whose session has been left."""
+    if walk.bug:
+        return walk.candidate(walk.bug)
+    found = None
+    if "deterministic" in target.exploration.properties:
+        found = _against_itself(target, walk, scratch)
+    if found is None and target.exploration.against:
+        found = _against_second(target, walk, scratch)
+    return found
+
+
+def _against_itself(target: ExploreTarget, walk: Walk, scratch: str) -> Candidate | None:
+    again = walked(target, walk.moves, scratch)
+    if again.bug:
+        return again.candidate(again.bug)
+    for point, found in _differences(walk, again, oracles.any_difference):
+        detail = found.detail or f"the {found.aspect} differs"
+        steps = oracles.expecting(target, {})
+        title = "the same inputs give different results"
+        return walk.candidate(Bug("deterministic", title, steps, detail=detail), point)
+    return None
+
+
+def _against_second(target: ExploreTarget, walk: Walk, scratch: str) -> Candidate | None:
+    second = walked(target.second(), walk.moves, scratch)
+    if bug := second.bug:
+        second.observed[-1:] = []
+    for point, found in _differences(walk, second, oracles.behaviour_difference):
+        title = f"the {found.aspect} differs from the second program's"
+        steps = oracles.expecting(target, found.expected)
+        return walk.candidate(Bug("against", title, steps, detail=found.detail), point)
+    if bug is None:
+        return None
+    title = f"in the second program, {bug.title}"
+    kind = "error" if bug.kind == "prefix" else bug.kind
+    return second.candidate(bug._replace(kind=kind, title=title, in_second=True))
+
+
+def _differences(
+    walk: Walk,
+    other: Walk,
+    compare: Callable[
+        [oracles.MaskedObservation, oracles.MaskedObservation], oracles.Disagreement | None
+    ],
+) -> Iterator[tuple[AfterMove, oracles.Disagreement]]:
+    for point, right in zip(walk.observed, other.observed, strict=False):
+        if found := compare(point.masked, right.masked):
+            yield point, found

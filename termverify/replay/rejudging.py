@@ -1,38 +1,46 @@
-"""A verdict from a scenario and a stored transcript alone."""
+"""`judge`: a verdict from a scenario and a stored transcript alone."""
 
 from collections.abc import Sequence
 
 from termverify.errors import UsageError
 from termverify.plan import compile_steps
 from termverify.runner import snapshots
+from termverify.runner.execution import completed
 from termverify.runner.options import Options
 from termverify.runner.selection import Selection
 from termverify.scenario.loading import load
 from termverify.scenario.model import Scenario
 from termverify.transcript import codec
 from termverify.transcript.model import Transcript
-from termverify.transcript.redaction import Redactor
+from termverify.transcript.redaction import Redactor, stand_ins
 from termverify.verdict.judge import JudgeContext, judge
 from termverify.verdict.outcomes import with_expected_failure
 from termverify.verdict.results import Result
-from termverify.verdict.secrecy import hidden_result
 
 
-def rejudge(transcript_path: str, scenario_path: str, texts: Sequence[str] = ()) -> Result:
+def rejudge(
+    transcript_path: str, scenario_path: str, texts: Sequence[str] = (), keep_steps: bool = False
+) -> Result:
     transcript = codec.to_transcript(codec.read(transcript_path))
     scenario = scenario_of(transcript, scenario_path, texts)
-    redactor = Redactor(scenario.secrets, {})
+    # The run's paths were not stored. Others of the same length keep every column in its place.
+    places = stand_ins(transcript)
+    placeholders = {name: f"<{name}>" for name in ("here", "root", "home", "prepared")}
+    placeholders |= {f"ports.{name}": f"<port:{name}>" for name, _ in transcript.ports}
+    variables = {name: places.get(each, each) for name, each in placeholders.items()}
+    redactor = Redactor(scenario.secrets, {text: each for each, text in places.items()})
     steps = snapshots.with_stored(scenario, redactor, updating=False)
     plan = compile_steps(steps, scenario.launch.timeout)
-    context = JudgeContext({"here": "<here>", "root": "<root>"})
-    result = judge(scenario, plan, redactor.restore(transcript), context)
-    result = with_expected_failure(result, scenario)._replace(again=Options().again(scenario))
-    return hidden_result(result, scenario.secrets)
+    context = JudgeContext(variables, keep_steps=keep_steps)
+    result = judge(scenario, plan, redactor.restore(transcript, places), context)
+    options = Options(keep_steps=keep_steps)
+    return completed(with_expected_failure(result, scenario), scenario, options)
 
 
 def scenario_of(transcript: Transcript, path: str, texts: Sequence[str]) -> Scenario:
     """Return the only scenario at `path`, or else the one that the transcript names."""
-    found = list(Selection(texts).of(load([path])))
+    selection = Selection(texts, paths=[path])
+    found = selection.of(load(selection.files, virtual=transcript.constraints.virtual))
     if len(found) > 1:
         name = transcript.subject.fixture
         found = [

@@ -16,7 +16,8 @@ _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~
 _GAPS = (f"{_FILLER}+", f"{_ESCAPES}|{_FILLER}")
 # Where a terminal or a program may have cut a text: at the end of a line, a pane or a column.
 _EDGE = rf" *(?:{_ESCAPES}|[\x00-\x1f{_SIDES}…]|\.{{3,}}|\Z) *| {{2,}}|\A +"
-_SHORTEST_PIECE = 4
+_SHORTEST_AT_AN_EDGE = 4
+_SHORTEST_ELSEWHERE = 8
 _LONGEST_WORD = 10
 _YAML_SHORT = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0', '0abtnvfre"\\N_', strict=True))
 
@@ -133,7 +134,35 @@ class Haystack:
 
 
 def pieces(text: str, needles: Sequence[Needle]) -> Cover:
-    """Find what is left of needles that were cut off: each piece has an edge where it was cut."""
+    """Find what is left of needles that scrolled away, or were cut off or written over."""
+    cover = _pieces_at_edges(text, needles)
+    for needle in needles:
+        _add_long_pieces(cover, text, needle)
+    return cover
+
+
+def _add_long_pieces(cover: Cover, text: str, needle: Needle) -> None:
+    """Each long piece holds one of the blocks into which the needle is cut, and grows from it."""
+    whole, size = needle.whole, _SHORTEST_ELSEWHERE // 2
+    for block in range(needle.start, needle.end - size + 1, size):
+        grown_to = 0
+        for at in _find_all(text, whole[block : block + size]):
+            if at < grown_to:
+                continue
+            start, end, shift = block, block + size, at - block
+            while start > max(needle.start, -shift) and text[start + shift - 1] == whole[start - 1]:
+                start -= 1
+            while end < needle.end and text[end + shift : end + shift + 1] == whole[end]:
+                end += 1
+            if len(whole[start:end].strip()) >= _SHORTEST_ELSEWHERE and not _is_one_word(
+                whole, start, end
+            ):
+                grown_to = end + shift
+                for offset in range(start, end):
+                    cover.setdefault(offset + shift, (needle, offset))
+
+
+def _pieces_at_edges(text: str, needles: Sequence[Needle]) -> Cover:
     cover: Cover = {}
     rest: Needle | None = None
     start = 0
@@ -156,7 +185,7 @@ def pieces(text: str, needles: Sequence[Needle]) -> Cover:
 
 def _pieces_in(stretch: str, needle: Needle) -> Iterator[tuple[int, Needle, int, int]]:
     """Yield each piece as its place in the stretch, the needle, and its bounds in the needle."""
-    whole, size = needle.whole, _SHORTEST_PIECE
+    whole, size = needle.whole, _SHORTEST_AT_AN_EDGE
     if len(stretch) < size or (stretch[:size] not in whole and stretch[-size:] not in whole):
         return
     wanted = whole[needle.start : needle.end]

@@ -308,14 +308,15 @@ def _redacted_exchange(
 
     def observation(seen: Observation | None, edits: list[Edit]) -> Observation | None:
         if seen is None or seen.output is None:
-            return rewriter.apply(seen)
+            return seen and _without_telling_digests(rewriter.apply(seen))
         text = seen.output.text
         text = tokenizer.printed(text) if beginning and not edits else edited(text, edits)
         # The echo of one key of a secret is too short to be found.
         echo = {_typed(sent): edited(_typed(sent), typed)}
         asides = rewriter._replace(text=lambda each: echo.get(each) or tokenizer.printed(each))
         output = asides.apply(seen.output._replace(text=""))._replace(text=text)
-        return rewriter.apply(seen._replace(output=None))._replace(output=output)
+        stored = _without_telling_digests(rewriter.apply(seen._replace(output=None)))
+        return stored._replace(output=output)
 
     if isinstance(sent, Text | Paste):
         stored: Input | None = sent._replace(text=edited(sent.text, typed))
@@ -328,6 +329,16 @@ def _redacted_exchange(
         rewriter.json(exchange.until),
         observation(exchange.later, later),
     )
+
+
+def _without_telling_digests(seen: Observation) -> Observation:
+    """A file's digest would let one guess at a secret in it."""
+    files = {
+        path: file._replace(digest="hidden")
+        for path, file in (seen.files or {}).items()
+        if file.digest and file.content and "<secret:" in file.content.text
+    }
+    return seen._replace(files={**seen.files, **files}) if seen.files else seen
 
 
 def _longest_first(needles: Iterable[Needle]) -> list[Needle]:

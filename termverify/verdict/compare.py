@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice, zip_longest
 from typing import Literal, NamedTuple, assert_never, get_args
 
-from termverify.checks import stored
+from termverify.checks import registry
 from termverify.checks.patterns import fault_in, mask_text
 from termverify.errors import Source, UsageError, refusal
 from termverify.transcript.inputs import NOTHING, Run, describe
@@ -130,7 +130,7 @@ class _Side:
             return False
         by_then = first._replace(frame=last.frame, cursor=last.cursor, state=last.state)
         try:
-            checks = map(stored.from_json, self.exchanges[number].until["checks"])
+            checks = map(registry.from_json, self.exchanges[number].until["checks"])
             return any(check.holds(first) and not check.holds(by_then) for check in checks)
         except (KeyError, TypeError, ValueError, AttributeError):
             return False  # It waited for nothing, or another tool wrote this x-until.

@@ -2,15 +2,15 @@
 
 from random import Random
 
-from termverify.explore.faults import Suspicion
-from termverify.explore.guide import Guide
+from termverify.explore.picking import Guide
 from termverify.explore.shrinking import Shrinker
+from termverify.explore.walk import Candidate
 from termverify.transcript.inputs import Resize, Text
 
 
 def shrunk(moves, fails):
     def recurs(tried):
-        return Suspicion(None, tried, (), None) if fails(tried) else None
+        return Candidate(None, tried, (), None) if fails(tried) else None
 
     assert fails(moves)
     return Shrinker(recurs(tuple(moves)), recurs, Resize(80, 24)).shrink().moves

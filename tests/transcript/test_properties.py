@@ -6,32 +6,74 @@ TERMVERIFY_TEST_JUDGE names the Python of an independent implementation; see ind
 import copy
 import json
 import os
-import random
 import re
 import subprocess
+import typing
 from pathlib import Path
 
 import campaign
 import jsonschema
 import pytest
 import rfc8785
+from hypothesis import strategies
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from termverify.errors import InvalidFileError
-from termverify.launch import CONSTRAINT_ORDER, Constraints
+from termverify.launch import CONSTRAINT_ORDER, Command, Constraints
 from termverify.resources import schema
 from termverify.transcript import inputs, model, observation
-from termverify.transcript.codec import encode, parse, to_transcript
+from termverify.transcript.codec import encode, parse, to_transcript, validate
 from termverify.transcript.jsonlines import FormatError
-from termverify.transcript.shapes import check_shape
+from termverify.transcript.payloads import to_input
+from termverify.transcript.shapes import check_shape, compiled
 from termverify.verdict.compare import compare
 
-ODD_VALUES = [None, True, 0, 1, -1, 1.5, 70_000, "", "a", "A b", "UTC", "exited", [], ["a"], {}]
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    1,
+    -1,
+    1.5,
+    70_000,
+    "",
+    "a",
+    "A b",
+    "UTC",
+    "exited",
+    "a\n",
+    [],
+    ["a"],
+    {},
+]
 EXITS = [observation.Exit("code", 0), observation.Exit("signal", "SIGINT")]
+
+V1_INPUTS = [
+    *map(inputs.Key, [("Enter",), ("Control", "Shift", "a")]),
+    inputs.Resize(3, 4),
+    inputs.Mouse("press", 0, 1, "left", modifiers=("Shift",)),
+    inputs.Mouse("scroll", 2, 0, delta=-1),
+    inputs.Mouse("move", 0, 0),
+    inputs.Mouse("move", 0, 0, "right"),
+    *map(inputs.Focus, (True, False)),
+    inputs.Advance(250),
+    inputs.Advance(250, jump=True),
+]
+EXTENDED_INPUTS = [
+    inputs.Signal("SIGHUP", "api"),
+    inputs.Run(Command(("ls", "-l"), env=(("A", ""),), cwd="sub")),
+    inputs.Start(Command(shell="", stdin="text"), "second", 10, 3),
+    inputs.Switch("main"),
+    inputs.Stop(),
+]
+RANDOMS = strategies.randoms(use_true_random=False)
 
 
 class Maker:
-    def __init__(self, rng):
-        self.rng, self.pick = rng, rng.choice
+    """Makes transcripts. With `extended`, they may need v1+ext."""
+
+    def __init__(self, rng, extended=False):
+        self.rng, self.pick, self.extended = rng, rng.choice, extended
 
     def some(self, make, most=2):
         return tuple(make() for _ in range(self.rng.randint(0, most)))
@@ -50,16 +92,30 @@ class Maker:
         return self.pick([None, False, 7, -2.5, 1e-9, 1e30, 2**70, self.text()])
 
     def excerpt(self):
-        return self.pick([None, observation.Excerpt(self.text(), self.pick([True, False]))])
+        painted = self.some(lambda: observation.Painted(self.text(), self.text()), 1)
+        asides = painted, self.some(self.text, 1), self.some(self.text, 1)
+        return self.pick(
+            [None, observation.Excerpt(self.text(), self.pick([True, False]), *asides)]
+        )
+
+    def programs(self):
+        return self.some(
+            lambda: observation.ProgramState("a", "service", self.pick([None, *EXITS])), 1
+        )
 
     def span(self):
         style = observation.Style(self.pick([None, 0, "#00ff00"]), bold=self.pick([True, False]))
-        return observation.Span(1, 3, style)
+        return observation.Span(1, 3, style._replace(link=self.pick([None, "a:b"])))
 
     def seen(self):
         spans = self.pick([None, (self.some(self.span), ())])
         frame = observation.Frame((self.text(), ""), 9, 2, self.pick([(), ((0, 1),)]), spans)
-        file = observation.FileState(True, self.excerpt())
+        file = observation.FileState(
+            True, self.excerpt(), self.pick([None, 0]), self.text(), self.pick([None, (), ("a",)])
+        )
+        command = observation.CommandResult(
+            "ls", self.pick([None, *EXITS]), self.excerpt(), None, self.pick([True, False])
+        )
         regions = self.pick([(), (observation.Region("list", "menu", 0, 1, 2, 3),)])
         return observation.Observation(
             frame=self.pick([None, frame, frame]),
@@ -74,24 +130,23 @@ class Maker:
             regions=regions,
             focus="list" if regions else None,
             mode=self.pick([None, self.text()]),
+            program=self.text(),
+            command=self.pick([None, command]),
+            logs=self.pick([None, {}, {"api": observation.Excerpt("")}]),
+            programs=self.programs(),
+            bells=self.pick([0, 2]),
+            clipboard=self.pick([None, self.text()]),
+            elapsed_ms=self.pick([None, 0, 7]),
         )
 
     def sent(self):
-        return self.pick(
-            [
-                *(kind(self.text()) for kind in (inputs.Text, inputs.Paste, inputs.Clipboard)),
-                *map(inputs.Key, [("Enter",), ("Control", "Shift", "a")]),
-                inputs.Resize(3, 4),
-                inputs.Mouse("press", 0, 1, "left"),
-                inputs.Mouse("scroll", 2, 0, delta=-1),
-                inputs.Mouse("move", 0, 0),
-                inputs.Advance(250),
-            ]
-        )
+        texts = [kind(self.text()) for kind in (inputs.Text, inputs.Paste, inputs.Clipboard)]
+        return self.pick([*texts, *V1_INPUTS, *EXTENDED_INPUTS * self.extended])
 
     def exchange(self, sent):
         diagnostics = self.some(lambda: model.Diagnostic("note", self.text(), self.value()), 1)
-        return model.Exchange(sent, self.seen(), diagnostics, self.value())
+        later = self.some(self.seen, 1) or (None,)
+        return model.Exchange(sent, self.seen(), diagnostics, self.value(), *later)
 
     def constraints(self):
         allowed = self.pick([(), (("b", 1), ("a", 10), ("a", 9))])
@@ -100,8 +155,9 @@ class Maker:
             clock_ms=self.pick([None, 0, -5, 10**12]),
             locale=self.pick(["C", "de-DE", "de_DE.UTF-8", "?"]),
             writable=self.some(self.text, 1),
-            network="allow-list" if allowed else "deny",
+            network="allow-list" if allowed else self.pick(["deny", "local"][: 1 + self.extended]),
             allowed=allowed,
+            virtual=self.extended and self.pick([True, False]),
         )
 
     def receipt(self, name):
@@ -115,9 +171,9 @@ class Maker:
         exchanges += self.some(lambda: self.exchange(inputs.Stop()), 1)
         exit, last = self.pick(EXITS), exchanges[-1].observation
         exchanges[-1] = exchanges[-1]._replace(
-            observation=self.pick([None, last, last._replace(exit=exit)])
+            observation=self.pick([None, last, last._replace(exit=exit)]), later=None
         )
-        return tuple(exchanges), model.Finished(exit, self.pick([True, False]))
+        return tuple(exchanges), model.Finished(exit, self.pick([True, False]), self.programs())
 
     def transcript(self):
         receipts = tuple(map(self.receipt, CONSTRAINT_ORDER))
@@ -132,7 +188,10 @@ class Maker:
             receipts, exchanges = (*receipts[:count], model.Receipt(name, None, "x", "why")), ()
             end = model.Unsupported(name, "constraint-not-enforced", "why")
         subject = model.Subject("jsonl", self.text(), self.text(), self.text())
-        return model.Transcript("run-1", subject, self.constraints(), receipts, exchanges, end)
+        facts = {"several": self.extended, "masks": self.pick([(), ("^nothing$",)])}
+        return model.Transcript(
+            "run-1", subject, self.constraints(), receipts, exchanges, end, **facts
+        )
 
 
 def places(value):
@@ -170,43 +229,57 @@ def accepted(data):
         return None
 
 
-def samples(seed):
-    for rng, _ in campaign.sequences(seed):
-        yield rng, parse(encode(Maker(rng).transcript()), "t")
+def sample(rng, extended=False):
+    return parse(encode(Maker(rng, extended).transcript()), "t")
 
 
-@pytest.mark.parametrize("seed", campaign.SEEDS)
+def test_the_properties_know_every_input():
+    known = {inputs.Text, inputs.Paste, inputs.Clipboard, *map(type, V1_INPUTS + EXTENDED_INPUTS)}
+    assert known == set(typing.get_args(inputs.Input))
+    with pytest.raises(FormatError, match="no kind of input"):
+        to_input("input.dance", {})
+
+
+@campaign.seeds
 def test_a_transcript_survives_the_round_trip(seed):
-    maker = Maker(random.Random(seed))
-    for _ in range(150):
-        original = maker.transcript()
-        assert to_transcript(parse(encode(original), "t")) == original
+    def survives(rng, extended):
+        original = Maker(rng, extended).transcript()
+        records = validate(encode(original), "t")
+        assert to_transcript(records) == original
+        assert records[0]["protocol"].endswith("+ext") == extended
+
+    campaign.check(survives, seed, RANDOMS, strategies.booleans(), examples=60)
 
 
-@pytest.mark.parametrize("seed", campaign.SEEDS)
+@campaign.seeds
 def test_a_mutation_is_refused_or_else_seen_by_the_exact_policy(seed):
     verdicts = set()
-    for rng, records in samples(seed):
+
+    def is_noticed(rng, extended):
+        records = sample(rng, extended)
         data = written(records)
         for _ in range(8):
             at = rng.randrange(len(data))
             damaged = data[:at] + rng.choice([b"", b" ", b"0", b"\xff", b"\n"]) + data[at + 1 :]
-            for changed in {damaged, written(mutated(rng, records)[0])} - {data}:
+            for changed in sorted({damaged, written(mutated(rng, records)[0])} - {data}):
                 read = accepted(changed)
                 verdicts.add(bool(read))
-                if read:
-                    try:
-                        assert not compare(records, read, "exact").equal
-                    except InvalidFileError as error:
-                        assert "x-" in str(error)  # noqa: PT017 (most mutations raise nothing)
+                try:
+                    assert not read or not compare(records, read, "exact").equal
+                except InvalidFileError as error:
+                    assert "x-" in str(error) or "mask" in str(error)  # noqa: PT017 (most raise nothing)
+
+    campaign.check(is_noticed, seed, RANDOMS, strategies.booleans())
     assert verdicts == {True, False}
 
 
-@pytest.mark.parametrize("seed", campaign.SEEDS)
+@campaign.seeds
 def test_the_compiled_schema_agrees_with_jsonschema(seed):
     jsonschema.Draft202012Validator.check_schema(schema("transcript"))
     reference = jsonschema.Draft202012Validator(schema("transcript"))
-    for rng, records in samples(seed):
+
+    def agrees(rng, extended):
+        records = sample(rng, extended)
         for record in [records[-1], *(mutated(rng, records)[1] for _ in range(8))]:
             try:
                 check_shape("envelope", record)
@@ -215,6 +288,45 @@ def test_the_compiled_schema_agrees_with_jsonschema(seed):
                 assert not reference.is_valid(record), record
             else:
                 assert reference.is_valid(record), record
+
+    campaign.check(agrees, seed, RANDOMS, strategies.booleans())
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"pattern": "b"},
+        {"pattern": "^a$"},
+        {"const": 1},
+        {"minimum": 1},
+        {"required": ["a"]},
+        {"items": {"minLength": 2}},
+    ],
+)
+def test_single_keywords_mean_what_they_do_to_jsonschema(rules):
+    for value in [*ODD_VALUES, "abc", 0.5]:
+        try:
+            compiled("transcript", rules)(value)
+        except FormatError:
+            assert not jsonschema.Draft202012Validator(rules).is_valid(value), value
+        else:
+            assert jsonschema.Draft202012Validator(rules).is_valid(value), value
+
+
+def test_a_keyword_that_is_not_implemented_is_refused():
+    with pytest.raises(NotImplementedError, match="uniqueItems"):
+        compiled("transcript", {"properties": {"a": {"uniqueItems": True}}})
+    for name in ("transcript", "report"):
+        for rules in schema(name)["$defs"].values():
+            compiled(name, rules)
+
+
+def test_validate_refuses_what_only_jsonschema_notices(plain, monkeypatch):
+    data = encode(plain).replace(b'"visible":true', b'"visible":1')
+    monkeypatch.setattr("termverify.transcript.lifecycle.check_shape", lambda *arguments: None)
+    assert parse(data, "t")
+    with pytest.raises(InvalidFileError, match=r"t:9: payload\.ui\.cursor\.visible breaks"):
+        validate(data, "t")
 
 
 # Started, Applied, Refused, Unsupported, Diagnostic, Observation, eXited, Input, Quit (a stop),
@@ -252,34 +364,67 @@ def spelled(plain, letters):
     return written(records)
 
 
-def orders(seed):
-    for rng, _ in campaign.sequences(seed):
-        for start in ("SAARU", "SAE", "SAAAAAAADOIOIDOQDXF", "SAAAAAAAOIOF", "SAAAAAAAOIDE"):
-            for _ in range(2):
-                at = rng.randrange(max(len(start) - 12, 0), len(start))
-                yield start[:at] + rng.choice(["", *"SARUDOXIQFE"]) + start[at + rng.randrange(2) :]
+STARTS = ("SAARU", "SAE", "SAAAAAAADOIOIDOQDXF", "SAAAAAAAOIOF", "SAAAAAAAOIDE")
+LETTERS = "SARUDOXIQFE"
 
 
-@pytest.mark.parametrize("seed", campaign.SEEDS)
-def test_the_lifecycle_agrees_with_a_grammar(plain, seed):
+class Orders(RuleBasedStateMachine):
+    """Edits a valid order of records. An edit that makes it invalid is judged, then undone."""
+
+    def __init__(self, plain, tried):
+        super().__init__()
+        self.plain, self.tried = plain, tried
+
+    @initialize(start=strategies.sampled_from(STARTS))
+    def begin(self, start):
+        self.valid = self.letters = start
+
+    @rule(
+        back=strategies.integers(1, 12),
+        new=strategies.sampled_from(["", *LETTERS]),
+        replace=strategies.booleans(),
+    )
+    def edit(self, back, new, replace):
+        at = max(len(self.valid) - back, 0)
+        self.letters = self.valid[:at] + new + self.valid[at + replace :]
+
+    @invariant()
+    def agrees_with_the_grammar(self):
+        if self.letters not in self.tried:
+            is_valid = bool(re.fullmatch(GRAMMAR, self.letters))
+            assert bool(accepted(spelled(self.plain, self.letters))) == is_valid
+            self.tried[self.letters] = is_valid
+        if self.tried[self.letters]:
+            self.valid = self.letters
+
+
+def test_known_orders(plain):
     for tail, is_valid in EXPECTED.items():
         assert bool(re.fullmatch(GRAMMAR, "SAAAAAAA" + tail)) == is_valid
         assert bool(accepted(spelled(plain, "SAAAAAAA" + tail))) == is_valid
-    for letters in orders(seed):
-        assert bool(accepted(spelled(plain, letters))) == bool(re.fullmatch(GRAMMAR, letters)), (
-            letters
-        )
+
+
+@campaign.seeds
+def test_the_lifecycle_agrees_with_a_grammar(plain, seed):
+    tried = {}
+    campaign.run(lambda: Orders(plain, tried), seed)
+    assert set(tried.values()) == {True, False}
 
 
 def test_an_independent_implementation_gives_the_same_verdicts(tmp_path, plain):
     judge = os.environ.get("TERMVERIFY_TEST_JUDGE")
     if not judge:
         pytest.skip("missing: TERMVERIFY_TEST_JUDGE, the independent judge's Python")
-    cases = []
+    cases, orders = [], {}
+
+    def gather(rng):
+        records = sample(rng)
+        cases.extend([written(records), *(written(mutated(rng, records)[0]) for _ in range(12))])
+
     for seed in campaign.SEEDS:
-        cases += (spelled(plain, letters) for letters in sorted(set(orders(seed))))
-        for rng, records in samples(seed):
-            cases += [written(records), *(written(mutated(rng, records)[0]) for _ in range(12))]
+        campaign.check(gather, seed, RANDOMS)
+    campaign.run(lambda: Orders(plain, orders), campaign.SEEDS[0])
+    cases += (spelled(plain, letters) for letters in orders)
     for number, data in enumerate(cases):
         (tmp_path / f"{number}.jsonl").write_bytes(data)
     script = Path(__file__).with_name("independent_judge.py")

@@ -1,24 +1,32 @@
 import json
-import random
+import re
 import unicodedata
+import urllib.parse
+from itertools import accumulate
 
+import campaign
 import pytest
 import yaml
+from hypothesis import strategies
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from termverify.launch import Constraints
-from termverify.transcript.inputs import ENTER, Clipboard, Paste, Text, quote
+from termverify.launch import Command, Constraints
+from termverify.screen.terminal import Terminal
+from termverify.transcript.inputs import ENTER, Clipboard, Paste, Run, Start, Text, quote
 from termverify.transcript.model import Aborted, Diagnostic, Exchange, Receipt, Subject, Transcript
 from termverify.transcript.observation import (
+    CommandResult,
     Event,
     Excerpt,
     FileState,
     Frame,
     Observation,
+    Painted,
     Region,
     Span,
     Style,
 )
-from termverify.transcript.redaction import Redactor
+from termverify.transcript.redaction import Redactor, stand_ins
 
 BOLD = Style(bold=True)
 
@@ -37,18 +45,26 @@ def transcript(*exchanges, text="plain"):
 
 def everywhere(text):
     seen = Observation(
-        frame=Frame((text,), 80, 1),
+        frame=Frame((text,), 80, 1, spans=((Span(0, 1, Style(link=text)),),)),
         title=text,
-        output=Excerpt(text),
-        files={text: FileState(True, Excerpt(text))},
+        output=Excerpt(text, False, (Painted(text, text),), (text,), (text,)),
+        files={text: FileState(True, Excerpt(text), matches=(text,))},
+        command=CommandResult(text, None, Excerpt(text), Excerpt(text)),
+        logs={text: Excerpt(text)},
+        clipboard=text,
+        program=text,
         state={text: [text]},
         events=(Event(text, text),),
         regions=(Region(text, text, 0, 0, 1, 1),),
         focus=text,
         mode=text,
     )
-    exchange = Exchange(Paste(text), seen, (Diagnostic(text, text, [text]),), {"screen": text})
-    return transcript(exchange, text=text)
+    exchange = Exchange(
+        Paste(text), seen, (Diagnostic(text, text, [text]),), {"screen": text}, seen
+    )
+    command = Command((text,), text, text, ((text, text),), text)
+    others = (Exchange(sent, None) for sent in (Run(command), Start(command, text, 1, 1)))
+    return transcript(exchange, *others, text=text)._replace(masks=(text,))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +87,13 @@ def test_reports_get_a_dot_for_each_character(secrets, text, hidden):
 
 @pytest.mark.parametrize(
     "spell",
-    [quote, json.dumps, repr, lambda text: yaml.dump(text, default_style='"').strip()],
+    [
+        quote,
+        json.dumps,
+        repr,
+        lambda text: f"={urllib.parse.quote(text)}&",
+        lambda text: yaml.dump(text, default_style='"').strip(),
+    ],
 )
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_every_spelling_is_found(spell, form):
@@ -152,26 +174,135 @@ def test_chunks_hide_a_secret_across_writes_and_colours():
     ]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("text", "hidden"),
+    [
+        ("Lm2Vv90 is left", "••••••• is left"),
+        ("key tok_Zx8", "key •••••••"),
+        ("│ a │ _Zx81 │ b", "│ a │ ••••• │ b"),
+        ("key tok_Zx…", "key ••••••…"),
+        ("<x81Qq7Lm>", "<••••••••>"),
+        ("Qq7Lm2Vv9\n0 after", "•••••••••\n• after"),
+        ("v90 is too short", "v90 is too short"),
+        ("a Zx81 in a line", "a Zx81 in a line"),
+        ("password: (a word of one)", "password: (a word of one)"),
+    ],
+)
+def test_what_is_left_of_a_secret_is_hidden_in_what_a_program_printed(text, hidden):
+    redactor = Redactor(["tok_Zx81Qq7Lm2Vv90", "my-password"], {})
+    assert redactor.hide_output(text) == hidden
+    assert redactor.hide(text) == redactor.whole_only().hide_output(text) == text
+
+
+def test_the_digest_of_a_file_with_a_secret_is_not_stored():
+    files = {name: FileState(True, Excerpt(name), digest="ab") for name in ("hunter2", "other")}
+    stored = Redactor(["hunter2"], {}).redact(transcript(Exchange(None, Observation(files=files))))
+    assert [file.digest for file in stored.exchanges[0].observation.files.values()] == [
+        "hidden",
+        "ab",
+    ]
+
+
+def test_stand_ins_for_paths_keep_every_column_and_ports_come_back():
+    frame = Frame(("│/tmp/a/ro│", "│ot :41234│"), 11, 2)
+    seen = Observation(frame, title="<home>", state=41234)
+    paths = {"/tmp/a/root": "<root>", "/tmp/a/home": "<home>", "41234": "<port:api>"}
+    original = transcript(Exchange(None, seen))._replace(ports=(("api", 41234),))
+    stored = Redactor([], paths).redact(original)
+    assert stored.exchanges[0].observation.frame.lines == (
+        "│<root:0-9>│",
+        "│<root:9-11> :<port:api>│",
+    )
+    again = Redactor([], {}).restore(stored, stand_ins(stored)).exchanges[0].observation
+    assert again == seen._replace(frame=frame._replace(lines=("│/______ro│", "│ot :41234│")))
+
+
+class Showing(RuleBasedStateMachine):
+    """A terminal on which a secret is printed among other text, wraps, scrolls and is resized.
+
+    Nothing else has the secret's letters, so whatever is left of it can be told without our search.
+    """
+
+    SECRET = "QZX7JRW9VYH5GBF3MP8D"
+
+    @initialize(columns=strategies.integers(4, 30), rows=strategies.integers(1, 5))
+    def open(self, columns, rows):
+        self.terminal, self.redactor = Terminal(columns, rows), Redactor([self.SECRET], {})
+        self.writes = []
+
+    def write(self, text):
+        self.writes.append(text)
+        self.terminal.feed(text.encode())
+
+    @rule(coloured_from=strategies.integers(0, 20))
+    def print_the_secret(self, coloured_from):
+        self.write(" " + self.SECRET[:coloured_from])
+        self.write(f"\x1b[1m{self.SECRET[coloured_from:]}\x1b[m ")
+
+    @rule(text=strategies.text("ab 界", max_size=12))
+    def print_other_text(self, text):
+        self.write(text)
+
+    @rule(sequence=strategies.sampled_from(["\r\n", "\x1b[S", "\x1b[T\r\x1b[K"]))
+    def scroll(self, sequence):
+        self.write(sequence)
+
+    @rule(columns=strategies.integers(4, 30), rows=strategies.integers(1, 5))
+    def resize(self, columns, rows):
+        self.terminal.resize(columns, rows)
+        self.write("\r\n")
+
+    @invariant()
+    def no_four_of_its_characters_are_written_together(self):
+        seen = Observation(self.terminal.frame(styles=True))
+        original = transcript(Exchange(None, seen))
+        stored = self.redactor.redact(original)
+        assert self.redactor.restore(stored) == original
+        frames = stored.exchanges[0].observation.frame, self.redactor.hide_frame(seen.frame)
+        written = "\n".join([*frames[0].lines, *frames[1].lines])
+        assert not re.search(f"[{self.SECRET}]{{4}}", written), written
+
+    def teardown(self):
+        if hasattr(self, "writes"):
+            assert not set(self.SECRET) & set("".join(self.redactor.hide_chunks(self.writes)))
+
+
+@campaign.seeds
+def test_a_secret_is_hidden_at_any_position_wrap_scroll_or_resize(seed):
+    campaign.run(Showing, seed)
+
+
+@campaign.seeds
 def test_restoring_undoes_redaction_exactly(seed):
-    rng = random.Random(seed)
-    secrets = ["QZ XJ", "XJé", "Q\nQ"]
-    pieces = [*secrets, *"QZXJ \n|", "e\u0301", "<secret:1>", "<secret:lt>", "<secret:number>", "<"]
+    campaign.check(is_restored, seed, strategies.randoms(use_true_random=False), examples=100)
+
+
+def is_restored(rng):
+    secrets = ["QZ XJ", "XJé", "Q\nQ", "QQZZXXJJQZXJ"]
+    pieces = [
+        *secrets,
+        *"QZXJ \n|",
+        "e\u0301",
+        "<secret:1>",
+        "<secret:lt>",
+        "<secret:number>",
+        "<",
+        "QQZZXXJJ",
+    ]
     redactor = Redactor(secrets, {})
 
     def text():
         return "".join(rng.choices(pieces, k=rng.randint(0, 8)))
 
     def spans():
-        edges = sorted(rng.sample(range(30), 4))
+        edges = list(accumulate(rng.randint(1, 7) for _ in range(4)))
         return (Span(*edges[:2], BOLD), Span(*edges[2:], BOLD))
 
     def exchange():
         frame = Frame((text(), text()), 80, 2, (), (spans(), spans()))
         return Exchange(Text(text()), Observation(frame, output=Excerpt(text()), state=[text()]))
 
-    for _ in range(60):
-        original = transcript(exchange(), exchange(), exchange())
-        stored = redactor.redact(original)
-        assert not any(repr(secret)[1:-1] in repr(stored) for secret in secrets)
-        assert redactor.restore(stored) == original
+    original = transcript(exchange(), exchange(), exchange())
+    stored = redactor.redact(original)
+    assert not any(repr(secret)[1:-1] in repr(stored) for secret in secrets)
+    assert redactor.restore(stored) == original

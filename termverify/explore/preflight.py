@@ -3,62 +3,73 @@
 import time
 from typing import NamedTuple
 
-from termverify.explore.faults import Subject
 from termverify.explore.moves import with_default_moves
-from termverify.explore.trial import walked
+from termverify.explore.oracles import ExploreTarget
+from termverify.explore.walk import walked
 from termverify.runner.execution import execute, why_skipped
 from termverify.runner.options import Options
 from termverify.scenario.model import Scenario
 from termverify.session import Session
-from termverify.verdict.outcomes import bare_result, errored
+from termverify.transcript.observation import Observation
+from termverify.verdict.outcomes import bare_result, errored, with_expected_failure
 from termverify.verdict.results import Failure, Notice, Result
 
-_FIRST_PATIENCE = 0.5
-_LEAST_PATIENCE = 0.05
+_FIRST_MOVE_TIMEOUT = 0.5
+_LEAST_MOVE_TIMEOUT = 0.05
 _POLLS = "the program polls its input, so each move takes the horizon and a deadlock goes unseen"
-_TICKS = "the program's timers never stop, so each move takes the horizon; a shorter one is faster"
+_TICKS = "the program's timers never stop, so each move takes the horizon; try --clock virtual"
 
 
-class Survey(NamedTuple):
+class Preflight(NamedTuple):
     result: Result
     """What is reported if nothing is found, or why nothing is looked for."""
-    subject: Subject | None = None
+    target: ExploreTarget | None = None
 
 
-def survey(scenario: Scenario, unconfined: bool, scratch: str) -> Survey:
+def preflight(scenario: Scenario, unconfined: bool, scratch: str) -> Preflight:
     assert scenario.exploration is not None
     if reason := why_skipped(scenario):
-        return Survey(bare_result(scenario, "skipped")._replace(reason=reason))
+        return Preflight(bare_result(scenario, "skipped")._replace(reason=reason))
     result = _confinement(scenario, unconfined, scratch)
-    if result.status == "passed" and any(step.checks for step in scenario.steps):
-        result = execute(scenario._replace(expect_failure=""), Options(), scratch).result
+    steps = tuple(step for step in scenario.steps if not step.is_after)
+    if result.status == "passed" and any(step.checks for step in steps):
+        alone = scenario._replace(steps=steps, expect_failure="")
+        result = execute(alone, Options(), scratch).result
     if result.status != "passed":
-        return Survey(result)
+        # `expect_failure` speaks of the steps alone: it would hide any new finding too.
+        return Preflight(with_expected_failure(result, scenario))
     launch = scenario.launch
-    subject = Subject(scenario, with_default_moves(scenario.exploration), launch.timeout)
-    walk = walked(subject, (), scratch)
-    if walk.fault and walk.fault.kind in ("error", "prefix"):
-        return Survey(errored(scenario, walk.fault.title))
-    if walk.over and not walk.fault and subject.exploration.length:
-        return Survey(
+    target = ExploreTarget(
+        scenario,
+        with_default_moves(scenario.exploration, launch.constraints.virtual),
+        launch.timeout,
+    )
+    walk = walked(target, (), scratch)
+    if walk.bug and walk.bug.kind in ("error", "prefix"):
+        return Preflight(errored(scenario, walk.bug.title))
+    if walk.over and not walk.bug and target.exploration.length:
+        return Preflight(
             errored(scenario, "the program has ended by the last step: nothing is left to explore")
         )
-    seen = walk.sights[-1].view.seen if walk.sights else None
-    polls = seen is not None and seen.stalled and _keeps_waking(subject, scratch)
-    warnings = [_POLLS] if polls else [_TICKS] if seen and seen.ended == "ticking" else []
-    patience = max(launch.horizon, _LEAST_PATIENCE if polls else _FIRST_PATIENCE)
-    notices = tuple(Notice(warning, subject.exploration.source) for warning in warnings)
-    return Survey(
+    seen = walk.observed[-1].masked.seen if walk.observed else None
+    polls = seen is not None and seen.stalled and _keeps_waking(target, seen, scratch)
+    ticks = seen is not None and seen.ended == "ticking" and not launch.constraints.virtual
+    warnings = [_POLLS] if polls else [_TICKS] if ticks else []
+    move_timeout = max(launch.horizon, _LEAST_MOVE_TIMEOUT if polls else _FIRST_MOVE_TIMEOUT)
+    notices = tuple(Notice(warning, target.exploration.source) for warning in warnings)
+    return Preflight(
         result._replace(warnings=notices, again=""),
-        subject._replace(patience=min(patience, launch.timeout), reads=not polls),
+        target._replace(move_timeout=min(move_timeout, launch.timeout), reads=not polls),
     )
 
 
-def _keeps_waking(subject: Subject, scratch: str) -> bool:
+def _keeps_waking(target: ExploreTarget, seen: Observation, scratch: str) -> bool:
     """Tell a program that polls from one that is stuck: only its timers hold an epoch open."""
+    if seen.elapsed_ms is not None:
+        return seen.elapsed_ms > 1000 * target.move_timeout / 2
     began = time.monotonic()
-    walked(subject._replace(reads=False), (), scratch)
-    return time.monotonic() - began > subject.patience / 2
+    walked(target._replace(reads=False), (), scratch)
+    return time.monotonic() - began > target.move_timeout / 2
 
 
 def _confinement(scenario: Scenario, unconfined: bool, scratch: str) -> Result:

@@ -1,28 +1,109 @@
-"""One sequence in the making: the ways in which its next moves are picked."""
+"""Picks the next move: `Guide` remembers what moves led to, and `MovePicker` makes a sequence."""
 
+from collections import Counter, deque
 from collections.abc import Sequence
 from random import Random
 
-from termverify.explore.faults import Subject
-from termverify.explore.guide import Guide
 from termverify.explore.moves import Choice, Repaint
-from termverify.explore.trial import take
-from termverify.explore.walk import Walk
+from termverify.explore.oracles import ExploreTarget
+from termverify.explore.walk import Walk, take
 
+_ENDED = -1
+_MOST_SCREENS = 5000
+_MOST_PHRASES = 30_000
+_LONGEST_PHRASE = 5
+_FARTHEST_SEARCH = 100
+_CANDIDATES = 8
 _DARING = 0.04
 """How often a choice is offered although it is likely to end the run."""
 
 
-class Wanderer:
+class Guide:
+    """Choices are known by their number, and screens by their digest."""
+
+    def __init__(self) -> None:
+        self.tries: Counter[int] = Counter()
+        self.quits: Counter[int] = Counter()
+        self._bugs: Counter[int] = Counter()
+        self._leads: dict[int, dict[int, int]] = {}
+        self._phrases: set[int] = set()
+
+    def learn(self, screen: int, history: Sequence[int], reached: int) -> None:
+        """Note where the last choice of `history` led."""
+        self.tries[history[-1]] += 1
+        if screen in self._leads or len(self._leads) < _MOST_SCREENS:
+            self._leads.setdefault(screen, {})[history[-1]] = reached
+        if len(self._phrases) < _MOST_PHRASES:
+            self._phrases.update(_endings(history))
+
+    def learn_end(self, screen: int, history: Sequence[int], is_bug: bool) -> None:
+        self.learn(screen, history, _ENDED)
+        (self._bugs if is_bug else self.quits)[history[-1]] += 1
+
+    def absorb(self, other: "Guide") -> None:
+        self.tries |= other.tries
+        self.quits |= other.quits
+        self._bugs |= other._bugs
+        for screen, leads in other._leads.items():
+            if screen in self._leads or len(self._leads) < _MOST_SCREENS:
+                self._leads.setdefault(screen, {}).update(leads)
+        if len(self._phrases) < _MOST_PHRASES:
+            self._phrases |= other._phrases
+
+    def ends(self, screen: int, choice: int) -> bool:
+        """Whether a choice is likely to cut the sequence short, and so hide what lies deeper."""
+        if self._leads.get(screen, {}).get(choice) == _ENDED:
+            return True
+        return 3 * (self.quits.get(choice, 0) + self._bugs.get(choice, 0)) > self.tries[choice]
+
+    def novel(self, screen: int, history: list[int], offered: Sequence[int], rng: Random) -> int:
+        """Prefer what is untried on this screen, or the way to it, and then new phrases."""
+        leads = self._leads.get(screen, {})
+        untried = [choice for choice in offered if choice not in leads]
+        if not untried and (first := self._way_to_untried(screen, offered)) is not None:
+            return first
+        pool = untried or offered
+        recent = history[1 - _LONGEST_PHRASE :]
+        return min(
+            rng.sample(pool, min(len(pool), _CANDIDATES)),
+            key=lambda choice: [each in self._phrases for each in _endings([*recent, choice])],
+        )
+
+    def _way_to_untried(self, start: int, offered: Sequence[int]) -> int | None:
+        visited, wanted = {start, _ENDED}, set(offered)
+        queue: deque[tuple[int, int | None]] = deque([(start, None)])
+        while queue and len(visited) < _FARTHEST_SEARCH:
+            screen, first = queue.popleft()
+            leads = self._leads.get(screen, {})
+            if not wanted <= leads.keys():
+                return first
+            for choice in offered:
+                if leads[choice] not in visited:
+                    visited.add(leads[choice])
+                    queue.append((leads[choice], choice if first is None else first))
+        return None
+
+
+def _endings(history: Sequence[int]) -> list[int]:
+    # Unlike that of text, the hash of numbers is the same in every process.
+    return [hash(tuple(history[-length:])) for length in range(1, _LONGEST_PHRASE + 1)]
+
+
+class MovePicker:
     def __init__(
-        self, subject: Subject, walk: Walk, choices: Sequence[Choice], guide: Guide, rng: Random
+        self,
+        target: ExploreTarget,
+        walk: Walk,
+        choices: Sequence[Choice],
+        guide: Guide,
+        rng: Random,
     ) -> None:
         self._walk, self._choices, self._guide, self._rng = walk, choices, guide, rng
-        self._left = subject.exploration.length
+        self._left = target.exploration.length
         self._history: list[int] = []
         self._screen = walk.screen()
         self.screens = {self._screen}
-        self._repaints = "redraw" in subject.exploration.properties
+        self._repaints = "redraw" in target.exploration.properties
         # A repaint heals the screen, so some sequences let damage build up until their end.
         self._repaint_rate = rng.choice((0, 0.1, 0.3, 1)) if self._repaints else 0
         self._weights = _swarm(choices, rng)
@@ -71,7 +152,7 @@ class Wanderer:
         self._screen = walk.screen()
         self.screens.add(self._screen)
         if walk.over:
-            self._guide.learn_end(before, self._history, faulty=walk.fault is not None)
+            self._guide.learn_end(before, self._history, is_bug=walk.bug is not None)
             return
         self._guide.learn(before, self._history, self._screen)
         if self._rng.random() < self._repaint_rate:

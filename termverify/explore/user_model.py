@@ -5,27 +5,23 @@ import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from termverify.adapters.direct.deadline import Expired, call_within
-from termverify.adapters.direct.imports import Imports, NoFactoryError
+from termverify.adapters.direct.isolation import Expired, Imports, NoFactoryError, call_within
 from termverify.checks.check import Check
 from termverify.errors import InvalidFileError, RunError
-from termverify.launch import Launch
-from termverify.scenario.expectations import checks_of
-from termverify.scenario.nodes import File, Node, Place
-from termverify.scenario.validation import definition, validate
+from termverify.scenario.expectations import checks_in
+from termverify.scenario.model import Scenario
 from termverify.transcript.inputs import Input
 from termverify.transcript.observation import Json
 
 _Returned = TypeVar("_Returned")
-_NOWHERE = Place(File("model", []), 0, 0, 1)
 
 
-class Model:
+class UserModel:
     """Raises RunError for whatever is wrong with the model itself."""
 
-    def __init__(self, name: str, launch: Launch) -> None:
-        self._name, self._launch = name, launch
-        self._imports = Imports(launch.folder, name)
+    def __init__(self, name: str, scenario: Scenario) -> None:
+        self._name, self._launch, self._regions = name, scenario.launch, dict(scenario.regions)
+        self._imports = Imports(scenario.launch.folder, name)
         self._instance = self._call(self._create)
 
     def handle(self, sent: Input) -> None:
@@ -37,7 +33,9 @@ class Model:
         if expected is None:
             return []
         targets = expected if isinstance(expected, dict) else {"screen": expected}
-        return [({name: value}, self._checks({name: value})) for name, value in targets.items()]
+        region = {"within": targets.pop("within")} if "within" in targets else {}
+        each = [{name: value} | region for name, value in targets.items()]
+        return [(expectation, self._checks(expectation)) for expectation in each]
 
     def _create(self) -> Any:
         make: Callable[..., Any] = self._imports.factory()
@@ -45,8 +43,7 @@ class Model:
 
     def _checks(self, expected: Json) -> list[Check]:
         try:
-            node = validate(_node(expected), definition("expectation"), None)
-            return [item.check for item in checks_of(node, self._launch.adapter)]
+            return checks_in(expected, self._launch, self._regions)
         except InvalidFileError as error:
             problem = error.problems[0]
             message = f"the model {self._name} gave no valid expectation: {problem.message}"
@@ -64,13 +61,3 @@ class Model:
             report = "".join(traceback.format_exception(error, limit=-2))
             message = f"the model {self._name} raised {type(error).__name__}"
             raise RunError(f"{message}\n{report}") from None
-
-
-def _node(value: Json) -> Node:
-    if isinstance(value, dict):
-        return Node({name: _node(item) for name, item in value.items()}, _NOWHERE, "block")
-    if isinstance(value, list):
-        return Node(list(map(_node, value)), _NOWHERE, "block")
-    if isinstance(value, str):
-        return Node(value, _NOWHERE, "quoted")
-    return Node(json.dumps(value), _NOWHERE)

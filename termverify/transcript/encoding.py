@@ -1,5 +1,0 @@
-"""Until its users have moved to config.py."""
-
-from termverify.transcript.config import identifier
-
-__all__ = ["identifier"]
