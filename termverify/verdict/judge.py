@@ -22,7 +22,6 @@ from termverify.transcript.model import (
 )
 from termverify.transcript.observation import CommandResult, Exit, Observation, ProgramState
 from termverify.transcript.redaction import Redactor
-from termverify.verdict.weak_checks import WeakChecks
 from termverify.verdict.results import (
     CommandView,
     Failure,
@@ -34,6 +33,7 @@ from termverify.verdict.results import (
     StepResult,
 )
 from termverify.verdict.secrecy import hidden_observation
+from termverify.verdict.weak_checks import WeakChecks
 
 ACCEPT_EXIT = "if that is right, add"
 _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch", "time-flowed")

@@ -27,7 +27,10 @@ def test_a_failure_keeps_every_program_and_no_secret(tmp_path):
         shell: echo first $KEY; cat
         steps:
           - expect: first
-          - run: {shell: echo out $KEY; echo err $KEY >&2; echo $KEY > ~/token; mkdir $KEY; touch $KEY/a}
+          - run:
+              shell: |
+                echo out $KEY; echo err $KEY >&2
+                echo $KEY > ~/token; mkdir $KEY; touch $KEY/a
           - start: {name: other, shell: echo second $KEY}
           - expect: never
         """
@@ -46,7 +49,9 @@ def test_a_failure_keeps_every_program_and_no_secret(tmp_path):
 
 def test_each_run_collects_into_a_folder_of_its_own(tmp_path):
     scenario = """
-        shell: trap 'echo stopped > ~/last.dat; exit 1' TERM HUP; mkdir d; echo $$ > d/a.dat; touch b; echo up; read x
+        shell: |
+          trap 'echo stopped > ~/last.dat; exit 1' TERM HUP
+          mkdir d; echo $$ > d/a.dat; touch b; echo up; read x
         collect: ["**/*.dat", "~/*.dat"]
         steps: [expect: up]
         """

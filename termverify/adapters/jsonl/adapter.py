@@ -14,8 +14,7 @@ from termverify.errors import InputError, RunError
 from termverify.launch import CONSTRAINT_ORDER, Command, Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.system.probing import new_probes
-from termverify.transcript.config import to_config
-from termverify.transcript.encoding import identifier
+from termverify.transcript.config import identifier, to_config
 from termverify.transcript.inputs import NOTHING, Advance, Input, Stop
 from termverify.transcript.jsonlines import MIB
 from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt, Unsupported
