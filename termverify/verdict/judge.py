@@ -35,7 +35,6 @@ from termverify.verdict.results import (
 from termverify.verdict.secrecy import hidden_observation
 from termverify.verdict.weak_checks import WeakChecks
 
-ACCEPT_EXIT = "if that is right, add"
 _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch", "time-flowed")
 _STEP_WARNING_CODES = ("pipe-left-open",)
 # How programs end when they are asked to: by the signal, or with a code that stands for one.
@@ -274,7 +273,7 @@ class _Judge:
             source=failure.source or self._scenario.launch_source,
             activity="",
             code="unexpected-exit",
-            hints=(f"{ACCEPT_EXIT} `- expect: {{exit: {written}}}`",),
+            hints=(f"if that is right, add `- expect: {{exit: {written}}}`",),
         )
 
     def _unmet(self, item: Expected, epoch: Epoch, seen: Observation) -> Failure:
