@@ -55,6 +55,8 @@ class Explanation(NamedTuple):
     """The part of the screen that the check looked at, for reports to outline."""
     found: str = ""
     """Text that is there and should not be, for reports to mark."""
+    code: str = ""
+    """`stored-missing` or `stored-differs`, where `--update` would write a file."""
 
 
 class Needs(NamedTuple):

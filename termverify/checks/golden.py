@@ -60,7 +60,8 @@ class GoldenCheck(NamedTuple):
         if file and self.stored is not None and not detail:
             problem += self._in_bytes(file)
         message = f"{self._name()} {problem}; --update writes it"
-        return Explanation(message, detail=detail, region=content.area)
+        code = "stored-missing" if self.stored is None else "stored-differs"
+        return Explanation(message, detail=detail, region=content.area, code=code)
 
     def describe(self) -> str:
         return f"{self.source.name()} equals the file {self._name()}"

@@ -70,6 +70,7 @@ class SnapshotCheck(NamedTuple):
             f"the snapshot {problem}; --update writes it",
             detail=explaining.diff(stored, text.rstrip("\n"), (self.path, name)),
             region=content.area if content else None,
+            code="stored-missing" if self.stored is None else "stored-differs",
         )
 
     def describe(self) -> str:

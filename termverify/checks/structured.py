@@ -4,8 +4,7 @@ from typing import Literal, NamedTuple
 
 from termverify.checks import explaining
 from termverify.checks.check import Explanation, Needs
-from termverify.checks.json_values import dumped, explain_at, look_up
-from termverify.checks.json_values import same_json as same_json
+from termverify.checks.json_values import dumped, explain_at, look_up, same_json
 from termverify.checks.registry import COOPERATING, Found, Reader, Written, expect_key, register
 from termverify.transcript.observation import Json, Observation
 

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple, assert_never
 
 from termverify.checks import explaining, patterns
 from termverify.checks.check import Explanation, Needs
-from termverify.checks.files import ExistsCheck as ExistsCheck
 from termverify.checks.json_values import dumped, explain_at, look_up, parsed, same_json
 from termverify.checks.matching import find, normalized, without_blank_tail
 from termverify.checks.regions import Locator

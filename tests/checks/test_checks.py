@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from termverify.checks import stored
+from termverify.checks import registry
 from termverify.checks.capture import CaptureCheck
 from termverify.checks.cursor import CursorCheck
 from termverify.checks.files import ExistsCheck
@@ -95,7 +95,7 @@ CASES = [
 
 @pytest.mark.parametrize(("check", "seen", "holds"), CASES)
 def test_a_check_and_its_stored_form(check, seen, holds):
-    (revived,) = map(stored.from_json, json.loads(json.dumps(stored.to_json([check]))))
+    (revived,) = map(registry.from_json, json.loads(json.dumps(registry.to_json([check]))))
     assert check.holds(seen) == revived.holds(seen) == holds
     assert holds or check.explain(seen).message
 
