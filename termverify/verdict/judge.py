@@ -310,6 +310,7 @@ class _Judge:
             uses=step.uses if step else (),
             region=what.region,
             found=what.found,
+            code=what.code,
             program=seen.program if seen else "",
             command=command,
             programs=self._programs(),
