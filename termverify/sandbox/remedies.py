@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from typing import Literal, NamedTuple
 
 from termverify.launch import Constraints, Tier
@@ -183,10 +183,3 @@ def toolchain_hints(environment: Mapping[str, str], printed: str) -> list[str]:
                 f'`env: {{{variable}: "${{{{ env.HOME }}}}/{usual_folder}"}}` points to it'
             )
     return found
-
-
-def hints(constraints: Constraints, receipts: Iterable[Receipt], text: str) -> tuple[str, ...]:
-    """What `Sandbox.hints` gives, as far as receipts tell."""
-    names: dict[str, Restriction] = {"filesystem": "writes", "network": "sockets"}
-    enforced = {names[r.constraint] for r in receipts if r.tier == "os" and r.constraint in names}
-    return tuple(restriction_hints(enforced, constraints, text))

@@ -139,7 +139,7 @@ def test_doctor_discloses_what_may_survive():
 
 
 def test_macos_s_long_temporary_folder_is_passed_over(monkeypatch):
-    from termverify.sandbox.workspace import temporary_parent
+    from termverify.system.host import temporary_parent
 
     monkeypatch.setattr(os.path, "isdir", lambda path: True)
     monkeypatch.setattr(os, "access", lambda path, mode: True)

@@ -14,7 +14,8 @@ from termverify.errors import RunError
 from termverify.launch import Launch
 from termverify.sandbox import copying
 from termverify.sandbox.removal import remove_tree
-from termverify.sandbox.workspace import MOST_READ_BYTES, Workspace, temporary_parent
+from termverify.sandbox.workspace import MOST_READ_BYTES, Workspace
+from termverify.system.host import temporary_parent
 from termverify.transcript.observation import Excerpt, FileState
 
 
