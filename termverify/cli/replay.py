@@ -19,7 +19,7 @@ def main(arguments: argparse.Namespace) -> int:
     from termverify.replay.rejudging import scenario_of
     from termverify.report.console import print_text
     from termverify.runner.interrupts import interrupt_once
-    from termverify.runner.options import ComparisonScope, Options
+    from termverify.runner.options import ComparisonScope
     from termverify.runner.prepare import Preparations
     from termverify.runner.workers.pool import Pool
     from termverify.runner.workers.worker import Job
@@ -28,8 +28,6 @@ def main(arguments: argparse.Namespace) -> int:
 
     transcript = codec.to_transcript(codec.read(arguments.transcript))
     scenario = scenario_of(transcript, arguments.scenario, arguments.texts)
-    if transcript.constraints.virtual:
-        scenario = Options(clock="virtual").applied_to(scenario)
     scope = ComparisonScope(arguments.policy, arguments.within, tuple(arguments.ignore))
     interrupt_once()
     with Preparations() as preparations, Pool(1, may_fork=True) as pool:

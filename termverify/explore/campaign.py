@@ -54,12 +54,11 @@ def explore(scenarios: Sequence[Scenario], budget: Budget, pool: Pool, console: 
     began = time.monotonic()
     campaigns: list[_Campaign] = []
     interrupted = False
-    options = Options(clock=budget.clock)
     try:
         # The pool is closed first, so that no run is left using a prepared folder.
         with Preparations() as preparations, pool:
             for scenario in scenarios:
-                campaigns.append(_Campaign(options.applied_to(scenario), budget, pool, console))
+                campaigns.append(_Campaign(scenario, budget, pool, console))
                 campaigns[-1].run(preparations)
                 if campaigns[-1].stopped:
                     break

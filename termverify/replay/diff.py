@@ -66,7 +66,8 @@ def _diff(scenario: Scenario, options: Options, scratch: str) -> JobResult:
 def _take_steps(scenario: Scenario, options: Options, scratch: str) -> _Taken:
     with Session(scenario.launch, scenario.name, scratch) as session:
         # The other program stands in for the snapshots, which are neither read nor written.
-        steps = snapshots.with_stored(scenario, session.redactor(scenario.secrets), updating=True)
+        redactor = session.redactor(scenario.secrets)
+        steps = snapshots.with_stored(scenario, redactor, updating=False, skip_snapshots=True)
         plan = in_colour(compile_steps(steps, scenario.launch.timeout))
         transcript = run_plan(plan, session, settle=True)
         context = session.context(options.keep_steps)
