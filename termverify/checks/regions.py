@@ -46,7 +46,7 @@ class Locator(NamedTuple):
         return " of ".join([*parts, self.within.describe()] if self.within else parts)
 
 
-class View(NamedTuple):
+class RegionView(NamedTuple):
     """What a check sees of the screen."""
 
     frame: Frame
@@ -75,10 +75,10 @@ class RegionCheck(NamedTuple):
 
 def view(
     frame: Frame | None, within: Locator | None, ignore: Sequence[Locator] = ()
-) -> View | None:
+) -> RegionView | None:
     """Return a region with parts of it blanked, or None while it is not on the screen."""
     if frame is None or not (within or ignore):
-        return frame and View(frame)
+        return frame and RegionView(frame)
     screen = _screen(frame.lines, frame.columns)
     fits = screen.fits(within)
     ignored = [screen.fits(each) for each in ignore]
@@ -86,7 +86,7 @@ def view(
         return None
     area, covers = fits[0]
     blanked = [*covers, *(box.inside for each in ignored for box in each)]
-    return View(screen.layout.crop(frame, area, blanked), area if within else None)
+    return RegionView(screen.layout.crop(frame, area, blanked), area if within else None)
 
 
 def why_no_view(
