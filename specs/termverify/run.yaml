@@ -27,7 +27,7 @@ steps:
       screen:
         - FAILED specs/bad.yaml:4  fruit
         - '^^^^^^^ not on the screen; closest is "banana" at row 1'
-        - "again: termverify run specs/bad.yaml -k fruit"
+        - "again: termverify run specs/bad.yaml --name fruit"
       exit: 1
 ---
 name: a filter that matches nothing exits with 2

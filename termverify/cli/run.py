@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 from termverify.cli import arguments as shared
@@ -14,11 +15,14 @@ from termverify.runner.workers.pool import Pool
 if TYPE_CHECKING:
     from termverify.runner.selection import LastFailed
     from termverify.scenario.model import Scenario
+    from termverify.session import Pause
+    from termverify.verdict.results import Result
 
 EXAMPLES = (
     "termverify run",
     'termverify run specs/vim.yaml -k "saves a file" -v',
     "termverify run specs/vim.yaml:12 --watch --watch-path src",
+    "termverify run specs/vim.yaml:12 --debug",
     "termverify run --shard 1/4 --report junit=junit.xml --artifacts failures",
     "termverify run --update",
 )
@@ -36,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_waiting(parser)
     add("--update", action="store_true", help="write snapshots that are missing or differ")
     add("--update-inline", action="store_true", help="rewrite each failing `equals` in its file")
+    add("--debug", action="store_true", help="at the first failure, take over the live program")
     add("--watch", action="store_true", help="run again whenever a file changes")
     add("--watch-path", action="append", default=[], metavar="PATH", help="watch this as well")
     add("-v", "--verbose", action="store_true", help="show each step with its screen")
@@ -49,6 +54,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     check_templates(arguments.templates)
+    if arguments.debug:
+        _set_up_debugging(arguments)
     interrupt_once()
     if not arguments.watch and not arguments.watch_path:
         return _run(arguments)
@@ -93,6 +100,35 @@ def _run(arguments: argparse.Namespace) -> int:
     notes += [f"unused snapshot: {path}" for path in snapshots.unused(selection.files, loaded)]
     last_failed.update(scenarios, run.results, arguments.strict)
     return shared.conclude(suite._replace(notes=(*suite.notes, *notes)), console, arguments)
+
+
+def _set_up_debugging(arguments: argparse.Namespace) -> None:
+    from termverify.record.debugger import require_terminal
+
+    require_terminal()
+    if arguments.update_inline:
+        raise UsageError("--debug and --update-inline do not go together: use one, then the other")
+    arguments.jobs, arguments.fail_fast = 1, True
+    terminal = os.ttyname(0)  # type: ignore[attr-defined, unused-ignore]
+    arguments.debugger = partial(_debug, terminal)
+
+
+def _debug(terminal: str, pause: "Pause", scenario: "Scenario", result: "Result") -> None:
+    """This runs in a worker, whose standard input and output lead nowhere until now."""
+    from termverify.record.debugger import debug
+
+    # After `su`, the terminal cannot be opened by its name.
+    user = os.dup(2) if os.isatty(2) else os.open(terminal, os.O_RDWR | getattr(os, "O_NOCTTY", 0))
+    nowhere = os.dup(0)
+    try:
+        os.dup2(user, 0)
+        os.dup2(user, 1)
+        debug(pause, scenario, result)
+    finally:
+        os.dup2(nowhere, 0)
+        os.dup2(nowhere, 1)
+        os.close(user)
+        os.close(nowhere)
 
 
 def _narrowed(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from termverify.launch import Readiness
 from termverify.report.escape import one_line
 from termverify.scenario.model import Scenario
-from termverify.system.host import shell_word as shell_word
+from termverify.system.host import shell_word
 from termverify.transcript.redaction import Redactor
 from termverify.verdict.results import Policy, Result
 
@@ -97,9 +97,6 @@ class JobResult(NamedTuple):
     """Remarks for the end of the whole run, such as which snapshots were written."""
     equals: "tuple[Seen, ...]" = ()
     """For --update-inline."""
-
-
-Answer = JobResult
 
 
 def shown_name(scenario: Scenario) -> str:

@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from termverify.runner.options import JobResult, Options
 from termverify.runner.prepare import Preparations
@@ -20,14 +19,8 @@ _SLACK_SECONDS = 60
 _RECEIPTS_REMEMBERED = 16
 
 
-class Manner(NamedTuple):
-    """Kept until `diff` has stopped passing it."""
-
-
 class SuiteRun:
-    def __init__(
-        self, scenarios: Sequence[Scenario], options: Options, _: Manner | None = None
-    ) -> None:
+    def __init__(self, scenarios: Sequence[Scenario], options: Options) -> None:
         self._scenarios = scenarios
         self._options = options
         self._preparations = Preparations()
@@ -86,16 +79,20 @@ class SuiteRun:
                 ready.append((index, prepared))
         jobs = (job_for(each, options, function) for _, each in ready for _ in range(repeat))
         repeats: dict[int, list[Result]] = defaultdict(list)
-        for number, received in pool.run(jobs):
+        # The debugger has the terminal to itself, so no job may start while a result is shown.
+        for number, received in pool.run(jobs, eager=not options.debugger):
             index, scenario = ready[number // repeat]
             reply = _job_result(received, scenario, options)
             self._notes += reply.notes
             repeats[index].append(reply.result)
-            if len(repeats[index]) == repeat:
+            debugged = options.debugger and reply.result.status == "failed"
+            if len(repeats[index]) == repeat or debugged:
                 yield index, of_repeats(repeats.pop(index))
 
 
 def job_for(scenario: Scenario, options: Options, function: str = RUN) -> Job:
+    if options.debugger:
+        return Job(function, (scenario, options))
     launch = options.applied_to(scenario).launch
     # The start, each service, and the stop at the end take a wait each too.
     waits = (2 + 2 * len(launch.services)) * launch.timeout

@@ -36,16 +36,20 @@ class Pool:
         """Start a worker now, so that it gets ready while the caller prepares the jobs."""
         self._idle.append(self._start())
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[int, Any]]:
-        """Yield each job's number and answer as it finishes. An answer may be one of our errors."""
+    def run(self, jobs: Iterable[Job], eager: bool = True) -> Iterator[tuple[int, Any]]:
+        """Yield each job's number and answer as it finishes. An answer may be one of our errors.
+
+        If `eager`, workers get their next jobs before the caller gets their answers.
+        """
         pending = enumerate(jobs)
         self._hand_out(pending)
         while self._busy:
             finished = [self._collect(worker) for worker in answered(list(self._busy), _LOOK_EVERY)]
             finished += self._abandon_stuck()
-            # Workers get their next jobs before the caller gets these answers.
-            self._hand_out(pending)
+            if eager:
+                self._hand_out(pending)
             yield from finished
+            self._hand_out(pending)
 
     def call(self, job: Job) -> Any:
         """Run one job, and raise if it did."""
