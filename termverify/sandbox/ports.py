@@ -13,7 +13,7 @@ _FIRST, _COUNT = 20_000, 10_000
 _ATTEMPTS = 1000
 
 
-class Ports:
+class ReservedPorts:
     """Free ports by name, which no other run gets until `release`.
 
     A port must stay unbound, for the program to take it. So it is locked by holding the UDP port

@@ -271,11 +271,6 @@ class Programs:
             recording = self.recordings[sent.name] = Recording(sent.columns, sent.rows, clock)
         screen = Terminal(sent.columns, sent.rows, self._launch.theme)
         marked = self._launch.ready == "marker"
-        # A name is free again once its program has ended.
-        if earlier := self.terminals.pop(sent.name, None):
-            earlier.process.end()
-            earlier.process.release()
-            self._exits.pop(sent.name, None)
         self.terminals[sent.name] = TerminalAdapter(process, screen, recording, marked)
         self.current = sent.name
 

@@ -71,9 +71,9 @@ class Session:
             held.callback(space.remove)
             self.ports: dict[str, int] = {}
             if launch.ports:
-                from termverify.sandbox.ports import Ports
+                from termverify.sandbox.ports import ReservedPorts
 
-                reserved = Ports(launch.ports)
+                reserved = ReservedPorts(launch.ports)
                 held.callback(reserved.release)
                 self.ports = reserved.numbers
             self._held = held.pop_all()

@@ -185,7 +185,9 @@ class _Judge:
             each.code == "input-not-delivered" for each in exchange.diagnostics
         )
         if lost and epoch.sends and not isinstance(epoch.input, inputs.Stop):
-            ended = self._seen and self._seen.exit
+            seen = self._seen or Observation()
+            to = epoch.input.to if isinstance(epoch.input, inputs.Signal) else ""
+            ended = next((each.exit for each in seen.programs if each.name == to), seen.exit)
             ended = ended or (end.exit if isinstance(end, Finished) else None)
             how = f" with {ended}" if ended else ""
             return f"this input was not sent: the program had already ended{how}"

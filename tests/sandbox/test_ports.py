@@ -6,25 +6,25 @@ from support import posix_only
 
 from termverify.errors import RunError
 from termverify.sandbox import ports
-from termverify.sandbox.ports import Ports
+from termverify.sandbox.ports import ReservedPorts
 
 
 def test_a_port_is_free_and_nobody_elses_until_it_is_released(monkeypatch):
-    first = Ports(["api"])
+    first = ReservedPorts(["api"])
     port = first.numbers["api"]
     monkeypatch.setattr(ports.os, "urandom", lambda size: (port - 20_000).to_bytes(size))
     with pytest.raises(RunError, match="cannot find a free port"):
-        Ports(["api"])
+        ReservedPorts(["api"])
     first.release()
     with socket.create_server(("127.0.0.1", port)), pytest.raises(RunError):
-        Ports(["api"])
-    second = Ports(["api"])
+        ReservedPorts(["api"])
+    second = ReservedPorts(["api"])
     second.release()
     assert second.numbers == first.numbers
 
 
 def test_names_get_different_ports():
-    reserved = Ports(map(str, range(200)))
+    reserved = ReservedPorts(map(str, range(200)))
     reserved.release()
     assert len(set(reserved.numbers.values())) == 200
 

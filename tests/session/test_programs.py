@@ -38,6 +38,17 @@ def test_an_input_for_an_ended_terminal_fails(tmp_path):
     assert "this input was not sent" in fails(tmp_path, scenario)
 
 
+def test_a_signal_for_an_ended_terminal_names_that_one_s_exit(tmp_path):
+    scenario = """
+        steps:
+          - start: {name: first, shell: exit 4}
+          - expect: {exit: 4}
+          - start: cat
+          - signal: {name: HUP, to: first}
+        """
+    assert "had already ended with exit code 4" in fails(tmp_path, scenario)
+
+
 def test_a_daemon_that_keeps_a_pipe_open_is_heard_out_and_named(tmp_path):
     done = passes(tmp_path, "steps: [run: {shell: 'sleep 1000 & echo up'}, expect: {stdout: up}]")
     assert "keeps its output open" in done.results[0]["warnings"][0]
