@@ -17,5 +17,15 @@ def new_probes(
         from termverify.system.posix.tree import PosixTree
 
         assert isinstance(tree, PosixTree)
-        return IdlenessProbe(tree, is_held_up), None
+        kernel = IdlenessProbe(tree, is_held_up)
+        # Only a run with a helper can have a clock, and the others need not load its code.
+        if tree.helpers:
+            from termverify.system.linux.virtual.clock import VirtualClock
+            from termverify.system.linux.virtual.probe import VirtualTimeProbe
+
+            for hook in tree.hooks:
+                if isinstance(hook, VirtualClock):
+                    probe = VirtualTimeProbe(kernel, tree, hook)
+                    return probe, probe
+        return kernel, None
     return None, None

@@ -63,14 +63,17 @@ class Probe(Protocol):
 class VirtualProbe(Probe, Protocol):
     """Its clock starts at 0, and is ours to move. Raises NoVirtualTimeError."""
 
-    def move_clock(self, limit: float, real_deadline: float) -> None:
-        """Let time pass up to `limit`, but stop once there may be something new to see."""
+    def move_clock(self, limit: float, real_deadline: float, each_timer: bool) -> None:
+        """Let time pass up to `limit`, but stop at any output or exit, or after `each_timer`."""
 
     def jump_clock(self, to: float) -> None:
         """Set the clock. Each overdue timer fires once, when it is next moved."""
 
     def let_flow(self) -> None:
         """Have the clock follow real time from now on, for a person at the keyboard."""
+
+    def why_flowing(self) -> str | None:
+        """Say what was last seen to make time pass at its real speed, if anything was."""
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Return the warnings that have not been returned before."""

@@ -22,6 +22,8 @@ SILENCE_SECONDS = 0.05
 """The silence that an input waits for, where the kernel cannot be asked."""
 _MARGIN = 1.05
 """Timers that add up to the horizon, as dialog's ten of 50 ms do, each fire a little late."""
+_RESTLESS = 0.1
+"""Virtual seconds, which pass during work only once it has gone on for long."""
 
 
 class Settling(Enum):
@@ -37,6 +39,8 @@ class MoveClock(NamedTuple):
     """Nothing can change until the next timer fires, or until this time."""
 
     limit: float
+    each_timer: bool = True
+    """Whether to look after each timer, or only once there is output or an exit."""
 
 
 Decision = Ending | MoveClock | None
@@ -72,7 +76,9 @@ class _Horizon:
         return sample.at + left if left > 0 else math.inf
 
     def _left(self, sample: IdleSample) -> float:
-        return self.seconds * _MARGIN - (self._idle_and_reading if sample.reading else self._idle)
+        spent = self._idle_and_reading if sample.reading else self._idle
+        # Unrounded, a rest could remain that is too small to move the clock by.
+        return round(self.seconds * _MARGIN - spent, 6)
 
 
 class CheckRule:
@@ -82,12 +88,12 @@ class CheckRule:
         self._deadline = deadline
         self._horizon = _Horizon(horizon)
         self._settling = settling
-        self._holding = False
+        self.is_holding = False
 
     @property
     def grace(self) -> float:
         """A check that is true in time may finish its horizon after the deadline."""
-        return 2 * self._horizon.seconds if self._holding else 0.0
+        return 2 * self._horizon.seconds if self.is_holding else 0.0
 
     def decide(self, sample: Sample, holds: Callable[[], bool], exited: bool = False) -> Decision:
         """`exited` says that the program has ended, so that only the others can do anything."""
@@ -99,14 +105,14 @@ class CheckRule:
             return ending
         limit = self._deadline + self.grace
         if sample.at >= limit:
-            believed = self._holding and self._settling is Settling.TRY
+            believed = self.is_holding and self._settling is Settling.TRY
             return "idle" if believed and isinstance(sample, IdleSample) else "deadline"
         if isinstance(sample, IdleSample) and sample.clock_stands:
-            return MoveClock(min(limit, self._horizon.end(sample)) if self._holding else limit)
+            return MoveClock(min(limit, self._horizon.end(sample)) if self.is_holding else limit)
         return None
 
     def _ending(self, sample: IdleSample, holding: bool, exited: bool) -> Ending | None:
-        self._holding = holding
+        self.is_holding = holding
         if not holding:
             # Timers count from the moment at which the checks came true.
             self._horizon = _Horizon(self._horizon.seconds)
@@ -145,6 +151,24 @@ class InputRule:
         if sample.clock_stands:
             return MoveClock(min(self._deadline, self._horizon.end(sample)))
         return None
+
+
+class ClockRule(NamedTuple):
+    """Lets virtual time pass until an instant, and the timers that are due by then fire."""
+
+    until: float
+    ending: Ending
+    each_timer: bool
+
+    def decide(self, sample: Sample) -> Decision:
+        if isinstance(sample, BusySample):
+            if sample.at == math.inf:
+                return "deadline"
+            # A program that never rests is not waited for once the time has flowed by.
+            return self.ending if sample.at >= self.until and sample.seconds > _RESTLESS else None
+        if sample.at >= self.until and sample.due > self.until:
+            return self.ending
+        return MoveClock(self.until, self.each_timer) if sample.clock_stands else None
 
 
 def _is_calm(sample: IdleSample, horizon: float) -> bool:

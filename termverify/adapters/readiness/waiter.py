@@ -77,13 +77,22 @@ class Waiter(Protocol):
         """Wait until an input can be sent. Free if that is known already."""
 
     def for_checks(
-        self, holds: Condition, settling: Settling, deadline: Deadline, over: Condition
-    ) -> Ending: ...
+        self,
+        holds: Condition,
+        settling: Settling,
+        deadline: Deadline,
+        over: Condition,
+        by_output: bool = False,
+    ) -> Ending:
+        """`by_output` promises that only output or an exit can make `holds` or `over` true.
+
+        Virtual time can then run through silent timers without a look after each.
+        """
 
     def for_end(self, over: Condition) -> Ending:
         """Wait for at most the horizon, so that a crash under way is seen."""
 
-    def for_event(self, deadline: Deadline, over: Condition) -> Ending:
+    def for_event(self, deadline: Deadline, over: Condition, by_output: bool = False) -> Ending:
         """Wait for `over` alone."""
 
     def activity(self) -> str:
@@ -108,6 +117,9 @@ class KernelWaiter:
         self._changes_at_input = 0
         self._pause_for_output = _PAUSE_FOR_FIRST_OUTPUT
         self._doing_since = probe.now()
+        self._painting_since: float | None = None
+        self._ran_out = False
+        """Whether the last wait under virtual time was ended by the real clock."""
         self.subject_exited: Condition = lambda: False
         """Whether the program that the checks are about has ended, while others go on."""
         self.saw_opaque_thread = False
@@ -155,14 +167,22 @@ class KernelWaiter:
         return "exited" if over() else self._cleared
 
     def for_checks(
-        self, holds: Condition, settling: Settling, deadline: Deadline, over: Condition
+        self,
+        holds: Condition,
+        settling: Settling,
+        deadline: Deadline,
+        over: Condition,
+        by_output: bool = False,
     ) -> Ending:
         self._cleared = None
         rule = rules.CheckRule(deadline.at, self._horizon, settling)
         truth = _Truth(holds, self._watched, deadline.at)
 
         def decide(sample: Sample) -> Decision:
-            return rule.decide(sample, lambda: truth.at(sample), self.subject_exited())
+            decision = rule.decide(sample, lambda: truth.at(sample), self.subject_exited())
+            if by_output and isinstance(decision, MoveClock) and not rule.is_holding:
+                return decision._replace(each_timer=False)
+            return decision
 
         return self._follow(decide, deadline, over, lambda: rule.grace)
 
@@ -173,22 +193,16 @@ class KernelWaiter:
         rule = rules.InputRule(deadline.at, self._horizon, outlast_timers=True)
         return self._follow(lambda sample: rule.decide(sample, False, lambda: True), deadline, over)
 
-    def for_event(self, deadline: Deadline, over: Condition) -> Ending:
-        if self._clock:
-            return self.for_checks(lambda: False, Settling.MUST, deadline, over)
-        return _await_event(self._watched, deadline, over)
+    def for_event(self, deadline: Deadline, over: Condition, by_output: bool = False) -> Ending:
+        if self._clock is None:
+            return _await_event(self._watched, deadline, over)
+        rule = rules.ClockRule(deadline.at, "deadline", each_timer=not by_output)
+        return self._follow(rule.decide, deadline, over, needs_picture=False)
 
     def for_time(self, until: float, deadline: Deadline, over: Condition) -> Ending:
         """Run the timers that are due by a virtual time, in order."""
-
-        def decide(sample: Sample) -> Decision:
-            if isinstance(sample, BusySample):
-                return "deadline" if sample.at == math.inf else None
-            if sample.at >= until and sample.due > until:
-                return "idle"
-            return MoveClock(until) if sample.clock_stands else None
-
-        return self._follow(decide, deadline, over)
+        rule = rules.ClockRule(until, "idle", each_timer=False)
+        return self._follow(rule.decide, deadline, over, needs_picture=False)
 
     def activity(self) -> str:
         idle, since, terminal = self._last_idle, self._doing_since, self._watched.terminal
@@ -208,11 +222,16 @@ class KernelWaiter:
             doing = "sleeping on a timer, and not reading the terminal,"
         else:
             doing = "waiting for something other than the terminal"
-        seconds = self._probe.now() - since
-        if self._clock and idle is None:
-            return f"the program was still {doing} at the deadline, which bounds real time too"
         who = "program" if self._live_terminal() else "run's processes"
-        return f"the {who} had been {doing} for {seconds:.2f} s"
+        said = f"the {who} had been {doing} for {self._probe.now() - since:.2f} s"
+        if not (self._clock and self._ran_out):
+            return said
+        if reason := self._clock.why_flowing():
+            return f"{said}; time passed at its real speed, as {reason}"
+        ran_out = "`timeout` bounds real time too, and ran out"
+        if idle is None:
+            return f"{ran_out} while the {who} had been busy"
+        return f"{ran_out} when virtual time had reached {self._probe.now():.2f} s"
 
     def _live_terminal(self) -> TerminalAdapter | None:
         terminal = self._watched.terminal
@@ -224,10 +243,12 @@ class KernelWaiter:
         deadline: Deadline,
         over: Condition,
         grace: Callable[[], float] = lambda: 0.0,
+        needs_picture: bool = True,
     ) -> Ending:
         """Sample until a rule ends the wait: often at first, and whenever output comes."""
         watched, probe, began = self._watched, self._probe, time.monotonic()
         pause = 0.0 if self._last_idle else _SHORTEST_PAUSE
+        self._ran_out = False
         while True:
             # Most reactions print something, which ends the pause. A look before would delay them.
             unheard = self._last_idle is None and watched.changes == self._changes_at_input
@@ -237,21 +258,35 @@ class KernelWaiter:
             if over():
                 return "exited"
             self._note(sample, deadline)
-            real_limit = deadline.real + min(grace(), _MOST_REAL_GRACE)
-            decision = decide(sample)
-            if not isinstance(decision, str) and self._clock and time.monotonic() > real_limit:
-                decision = decide(BusySample(math.inf, 0.0))
-            if isinstance(decision, MoveClock):
-                assert self._clock is not None
-                self._clock.move_clock(decision.limit, real_limit)
-                began, pause = time.monotonic(), 0.0
-            elif decision:
-                return decision
+            if self._clock is None:
+                decision = decide(sample)
             else:
-                pause = min(_SHORTEST_PAUSE + (time.monotonic() - began) / 8, _LONGEST_PAUSE)
+                in_update = needs_picture and _is_painting(self._live_terminal())
+                decision = self._in_update(decide, sample) if in_update else decide(sample)
+                self._painting_since = self._painting_since if in_update else None
+                real_limit = deadline.real + min(grace(), _MOST_REAL_GRACE)
+                if not isinstance(decision, str) and time.monotonic() > real_limit:
+                    self._ran_out = True
+                    decision = decide(BusySample(math.inf, 0.0))
+                if isinstance(decision, MoveClock):
+                    self._clock.move_clock(decision.limit, real_limit, decision.each_timer)
+                    began, pause = time.monotonic(), 0.0
+                    continue
+            if isinstance(decision, str):
+                return decision
+            pause = min(_SHORTEST_PAUSE + (time.monotonic() - began) / 8, _LONGEST_PAUSE)
+
+    def _in_update(self, decide: Callable[[Sample], Decision], sample: Sample) -> Decision:
+        """Half a picture counts as work, but the sleeps inside it still have to end."""
+        if self._painting_since is None:
+            self._painting_since = sample.at
+        decision = decide(BusySample(sample.at, sample.at - self._painting_since))
+        if decision is None and isinstance(sample, IdleSample) and sample.clock_stands:
+            return MoveClock(sample.at + max(self._horizon, self._timeout / 100))
+        return decision
 
     def _has_output(self) -> bool:
-        return self._watched.pump(0) or _is_painting(self._live_terminal())
+        return self._watched.pump(0) or (not self._clock and _is_painting(self._live_terminal()))
 
     def _note(self, sample: Sample, deadline: Deadline) -> None:
         before, last = self._sample, self._last_idle
@@ -354,7 +389,12 @@ class PollingWaiter:
         return "exited" if over() else "polled"
 
     def for_checks(
-        self, holds: Condition, settling: Settling, deadline: Deadline, over: Condition
+        self,
+        holds: Condition,
+        settling: Settling,
+        deadline: Deadline,
+        over: Condition,
+        by_output: bool = False,
     ) -> Ending:
         marked = self._marked()
         rule = rules.PolledCheckRule(
@@ -367,7 +407,7 @@ class PollingWaiter:
         end = time.monotonic() + self._horizon
         return self._follow(rules.PolledInputRule(end, end).decide, over)
 
-    def for_event(self, deadline: Deadline, over: Condition) -> Ending:
+    def for_event(self, deadline: Deadline, over: Condition, by_output: bool = False) -> Ending:
         return _await_event(self._watched, deadline, over)
 
     def activity(self) -> str:

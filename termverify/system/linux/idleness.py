@@ -107,14 +107,14 @@ class IdlenessProbe:
         self._queued.clear()
         read = {path for sleep in sleeps.values() for path in sleep.targets.terminals}
         pty = current and current.terminal
-        reacting = self.reacting_roots()
+        reacting = self.reacting_processes()
         return IdleSample(
             now,
             self._idle_seconds,
             reading=isinstance(pty, PosixPty) and pty.slave_path in read,
             due=min((sleep.earliest for sleep in sleeps.values()), default=math.inf),
             reaction_due=min(
-                (sleep.earliest for thread, sleep in sleeps.items() if thread.root in reacting),
+                (sleep.earliest for thread, sleep in sleeps.items() if thread.pid in reacting),
                 default=math.inf,
             ),
             timers={
@@ -125,8 +125,8 @@ class IdlenessProbe:
             activity=sleeps,
         )
 
-    def reacting_roots(self) -> set[int]:
-        """Return the programs that wait for no input: from their terminal, or else a socket."""
+    def reacting_processes(self) -> set[int]:
+        """Return those of programs that wait for no input: from a terminal, or else a socket."""
         read = {path for sleep in self._sleeps.values() for path in sleep.targets.terminals}
         serving = {thread.root for thread, sleep in self._sleeps.items() if sleep.targets.socket}
 
@@ -137,7 +137,7 @@ class IdlenessProbe:
                 return bool(read)
             return program.terminal.slave_path in read if program.terminal else root in serving
 
-        return {root for root in {each.root for each in self._sleeps} if not waits_for_input(root)}
+        return {thread.pid for thread in self._sleeps if not waits_for_input(thread.root)}
 
     def _in_doubt(self) -> bool:
         if self._doubt_ends is None:

@@ -7,6 +7,7 @@ goes on handling all else: readiness, signals and job control. When every thread
 runner may have the clock moved to the next timer, and the tracer ends that wait as the kernel
 would have.
 
+    probe        what the waiting rules see: the kernel's evidence, with the tracer's timers
     clock        the runner's side: starts the tracer and asks it
     pacing       the tracer's main loop: when time stands, jumps or flows
     idleness     whether every thread sleeps, and on what; `outside` tells whose a socket is

@@ -16,27 +16,15 @@ from functools import cache
 from typing import Any, NoReturn
 
 from termverify.errors import RunError
-from termverify.system.linux import libc, procfs, seccomp
+from termverify.system.evidence import why_no_quiescence
+from termverify.system.linux import libc, seccomp
 from termverify.system.linux.virtual import ptrace, table, vdso
-from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, Pacer
-from termverify.system.linux.virtual.pacing import ClockState as ClockState
+from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, ClockState, Pacer
 from termverify.system.linux.virtual.timeline import GRID, SECOND, Timeline
-from termverify.system.linux.virtual.tracees import Obstacle, RandomStream, TracedRun
+from termverify.system.linux.virtual.tracees import RandomStream, TracedRun
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
-
-_REAL_CLOCK = "run this scenario without `clock: virtual`"
-UNSUPPORTED: dict[Obstacle, tuple[str, str]] = {
-    "32-bit": ("is a 32-bit program", f"use a 64-bit build, or {_REAL_CLOCK}"),
-    "traces": (
-        "uses ptrace itself, and a process can have only one tracer",
-        f"{_REAL_CLOCK}; for LeakSanitizer, ASAN_OPTIONS=detect_leaks=0 will do",
-    ),
-    "unreadable": ("does not let its memory be read", f"make it readable, or {_REAL_CLOCK}"),
-    "timerfd": ("uses timerfd, and this kernel lacks CONFIG_CHECKPOINT_RESTORE", _REAL_CLOCK),
-}
-"""What to say after the program's name, and the remedy."""
 
 _PR_SET_PTRACER = 0x59616D61
 _ADDR_NO_RANDOMIZE, _QUERY_PERSONALITY = 0x40000, 0xFFFFFFFF
@@ -235,8 +223,8 @@ def why_unavailable() -> str | None:
     """Try it on a child that sleeps for an hour. Says what stands in the way, and the remedy."""
     if ptrace.MACHINE not in ptrace.ARCHITECTURES or sys.maxsize < 2**32:
         return f"it needs a 64-bit Python on x86-64 or arm64, and this is {ptrace.MACHINE}"
-    if not procfs.is_mounted() or not os.path.exists("/proc/self/schedstat"):
-        return "it needs /proc, with `schedstat` (CONFIG_SCHED_INFO)"
+    if reason := why_no_quiescence():
+        return f"it needs to know when programs are idle, and {reason}"
     try:
         with contextlib.closing(VirtualClock(0, 0)) as clock:
             failure = _trial(clock)

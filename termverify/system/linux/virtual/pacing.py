@@ -42,28 +42,20 @@ _PR_SET_TIMERSLACK = 29
 class ClockState(NamedTuple):
     """Times are virtual seconds since the start."""
 
-    now: float
-    next_timer: float | None
-    idle: bool
+    now: float = 0.0
+    skipped: float = 0.0
+    """How much of that time was jumped over, with every thread idle."""
+    timers: tuple[tuple[int, float], ...] = ()
+    """The pid of each process that has timers, and when its first is due."""
+    idle: bool = False
     """Every thread sleeps or is stopped by job control, and no stop awaits the tracer."""
-    stopped: frozenset[int]
-    """The threads that job control has stopped."""
-    generation: int
-    """Changes whenever a thread has stopped for the tracer."""
-    timers_fired: int
-    flowing: Flow | None
+    flowing: Flow | None = None
     """Why time passes at its real speed, if it does."""
-    flowed: frozenset[Flow]
-    """Every reason that it has had so far."""
-    unsupported: Obstacle | None
-    program: str
-    """The one that is unsupported, or else the last whose wait could not be seen."""
-    reason: Return | None
+    hiders: tuple[str, ...] = ()
+    """The programs that have waited in a way that cannot be seen."""
+    obstacle: tuple[Obstacle, str] | None = None
+    reason: Return | None = None
     """Why `run_until` returned."""
-
-    @property
-    def unseen(self) -> bool:
-        return "unseen" in self.flowed
 
 
 class _RunRequest(NamedTuple):
@@ -86,10 +78,9 @@ class Pacer:
         self._survey = IdlenessSurvey(run)
         self._request: _RunRequest | None = None
         self._flowing: Flow | None = None
-        self._flowed: set[Flow] = set()
         self._asked_to_flow = False
-        self._hider = ""
-        self._fired = 0
+        self._hiders: dict[str, None] = {}
+        self._fired = self._skipped = 0
         self._work = 0.0
         self._was_idle = True
         self._surveyed_at = self._own_work = 0.0
@@ -196,9 +187,9 @@ class Pacer:
         timer = self._timeline.first()
         # A timer is rounded up past the instant that the program meant.
         if timer is None or timer.due > target + GRID:
-            self._timeline.move(target)
+            self._skip_to(target)
             return False
-        self._timeline.move(timer.due)
+        self._skip_to(timer.due)
         self._fire(timer)
         return True
 
@@ -217,10 +208,14 @@ class Pacer:
             or self._poller.has_output()
         ):
             return False
-        self._timeline.move(due)
+        self._skip_to(due)
         self._fired += 1
         self._work, self._was_idle = 0.0, True
         return True
+
+    def _skip_to(self, instant: int) -> None:
+        self._skipped += max(instant - self._timeline.now // GRID * GRID, 0)
+        self._timeline.move(instant)
 
     def _fire(self, timer: VirtualTimer) -> None:
         self._timeline.timers.remove(timer)
@@ -262,14 +257,13 @@ class Pacer:
         if found := self._survey.real_wait():
             flowing = found[0]
             if flowing == "unseen" and self._flowing != flowing:
-                self._hider = found[1].name()
+                self._hiders[found[1].name() or "a program"] = None
         elif self._work > WORK_BEFORE_FLOW:
             flowing = "busy"
         elif self._asked_to_flow:
             flowing = "asked"
         if flowing != self._flowing:
             self._flowing = flowing
-            self._flowed.update([flowing] if flowing else [])
             self._timeline.let_flow(flowing is not None)
 
     def _finish(self, request: _RunRequest, reason: Return) -> None:
@@ -282,23 +276,13 @@ class Pacer:
         self._reply(request.token, self._state(idle, reason))
 
     def _state(self, idle: bool, reason: Return | None) -> tuple[Any, ...]:
-        run, timer = self._run, self._timeline.first()
-        now = run.timeline.now // GRID * GRID
-        obstacle, program = run.obstacle or (None, self._hider)
-        state = ClockState(
-            now / SECOND,
-            None if timer is None else max(timer.due - GRID, now) / SECOND,
-            idle,
-            frozenset(tid for tid, thread in run.threads.items() if thread.is_stopped),
-            self._tracer.generation,
-            self._fired,
-            self._flowing,
-            frozenset(self._flowed),
-            obstacle,
-            program,
-            reason,
-        )
-        return tuple(state)
+        now = self._timeline.now // GRID * GRID
+        first: dict[int, int] = {}
+        for timer in self._timeline.timers:
+            first[timer.owner.pid] = min(timer.due, first.get(timer.owner.pid, timer.due))
+        timers = tuple((pid, max(due - GRID, now) / SECOND) for pid, due in first.items())
+        facts = idle, self._flowing, tuple(self._hiders), self._run.obstacle, reason
+        return now / SECOND, self._skipped / SECOND, timers, *facts
 
     def _reply(self, token: int, answer: int | tuple[Any, ...] | None) -> None:
         with contextlib.suppress(ConnectionError):

@@ -160,7 +160,7 @@ def start_timer(thread: TracedThread, call: str, blocking: Blocking, counter: in
             thread.timed_sleep = sleep._replace(is_due=True)
             thread.interrupt()
 
-        thread.timer = run.timeline.add(deadline, thread.order, expire)
+        thread.timer = run.timeline.add(deadline, thread.owner, expire)
 
 
 def _terminal_timeout(thread: TracedThread, path: str) -> tuple[int, int]:

@@ -11,6 +11,7 @@ import mmap
 import sys
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from termverify.system.linux import libc
 
@@ -37,13 +38,18 @@ def round_up(instant: int) -> int:
     return -(-instant // GRID) * GRID
 
 
-class VirtualTimer:
-    __slots__ = ("due", "fire", "order")
+class TimerOwner(NamedTuple):
+    lineage: tuple[int, ...]
+    """Decides between timers that are due together, in a way that scheduling cannot change."""
+    pid: int
 
-    def __init__(self, instant: int, order: tuple[int, ...], fire: Callable[[], None]) -> None:
+
+class VirtualTimer:
+    __slots__ = ("due", "fire", "owner")
+
+    def __init__(self, instant: int, owner: TimerOwner, fire: Callable[[], None]) -> None:
         self.due = round_up(instant)
-        self.order = order
-        """Decides between timers that are due together, in a way that scheduling cannot change."""
+        self.owner = owner
         self.fire = fire
 
 
@@ -125,8 +131,8 @@ class Timeline:
             words[_FLOW_OFFSET] = 0
             self.move(round_up(now))
 
-    def add(self, instant: int, order: tuple[int, ...], fire: Callable[[], None]) -> VirtualTimer:
-        timer = VirtualTimer(instant, order, fire)
+    def add(self, instant: int, owner: TimerOwner, fire: Callable[[], None]) -> VirtualTimer:
+        timer = VirtualTimer(instant, owner, fire)
         self.timers.add(timer)
         return timer
 
@@ -135,7 +141,7 @@ class Timeline:
             self.timers.discard(timer)
 
     def first(self) -> VirtualTimer | None:
-        return min(self.timers, key=lambda timer: (timer.due, timer.order), default=None)
+        return min(self.timers, key=lambda timer: (timer.due, timer.owner), default=None)
 
     def _shown(self, clock: int) -> int:
         return self._words[_WALL_US] * 1000 if clock in WALL_CLOCKS else self._words[_MONOTONIC_NS]

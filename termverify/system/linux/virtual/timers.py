@@ -43,7 +43,7 @@ class IntervalTimer:
 
     def __init__(self, thread: TracedThread, clock: int, on_expiry: Callable[[int], None]) -> None:
         self._timeline = thread.run.timeline
-        self._order = thread.order
+        self._owner = thread.owner
         self._clock = clock
         self._on_expiry = on_expiry
         self._timer: VirtualTimer | None = None
@@ -59,7 +59,7 @@ class IntervalTimer:
         if absolute and timeline.has_passed(self._next, self._clock):
             self._expire()
         else:
-            self._timer = timeline.add(self._next, self._order, self._expire)
+            self._timer = timeline.add(self._next, self._owner, self._expire)
 
     def disarm(self) -> None:
         self._timeline.cancel(self._timer)
@@ -74,7 +74,7 @@ class IntervalTimer:
         if self._interval:
             count += max(self._timeline.now - self._next, 0) // self._interval
             self._next += count * self._interval
-            self._timer = self._timeline.add(self._next, self._order, self._expire)
+            self._timer = self._timeline.add(self._next, self._owner, self._expire)
         self._on_expiry(count)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from termverify.system.linux import procfs, syscalls
 from termverify.system.linux.virtual import ptrace
 from termverify.system.linux.virtual.ptrace import NATIVE
-from termverify.system.linux.virtual.timeline import SECOND, Timeline, VirtualTimer
+from termverify.system.linux.virtual.timeline import SECOND, Timeline, TimerOwner, VirtualTimer
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -121,7 +121,7 @@ class TracedThread:
         self.run = process.run
         self.tid = tid
         self.randomness = randomness
-        self.order = randomness.lineage
+        self.owner = TimerOwner(randomness.lineage, process.pid)
         self.is_stopped = False
         """By job control."""
         self.stack = 0

@@ -33,8 +33,6 @@ class Tracer:
         self._programs: set[int] = set()
         self._newborn: dict[int, tuple[int, float]] = {}
         """Threads whose first stop came before their parent's: the status, and when it came."""
-        self.generation = 0
-        """How many stops have been handled."""
         self.program_ended = False
         self.latest: TracedThread | None = None
         """The thread that stopped last."""
@@ -70,7 +68,6 @@ class Tracer:
                 self._welcome(TracedThread(process, tid, self._run.randomness.child()))
 
     def _handle(self, tid: int, status: int) -> None:
-        self.generation += 1
         thread = self.latest = self._run.threads.get(tid)
         if not os.WIFSTOPPED(status):
             self._newborn.pop(tid, None)

@@ -94,7 +94,7 @@ class TimedWait(NamedTuple):
             # The call is still made: what it waits for may be there already.
             wait.expire()
         else:
-            thread.timer = thread.run.timeline.add(deadline, thread.order, wait.expire)
+            thread.timer = thread.run.timeline.add(deadline, thread.owner, wait.expire)
 
     def _read(self, thread: TracedThread, address: int) -> int | None:
         if self.form == "timespec":

@@ -1,0 +1,143 @@
+"""Samples of a run whose time is virtual: the kernel's evidence, with the tracer's timers."""
+
+import math
+import sys
+from collections.abc import Callable
+
+from termverify.system.linux.idleness import IdlenessProbe
+from termverify.system.linux.virtual.clock import VirtualClock
+from termverify.system.linux.virtual.pacing import WORK_BEFORE_FLOW, ClockState
+from termverify.system.posix.tree import PosixTree
+from termverify.system.process import Process
+from termverify.system.sample import BusySample, IdleSample, NoVirtualTimeError, Sample
+from termverify.transcript.model import Diagnostic
+
+if sys.platform != "linux":
+    raise ImportError("this module needs Linux")
+
+_REAL_CLOCK = "run this scenario without `clock: virtual`"
+_OBSTACLES = {
+    "32-bit": f"is a 32-bit program; use a 64-bit build, or {_REAL_CLOCK}",
+    "traces": f"uses ptrace itself, and a process can have only one tracer; {_REAL_CLOCK} "
+    "(for LeakSanitizer, ASAN_OPTIONS=detect_leaks=0 will do)",
+    "unreadable": f"does not let its memory be read; make it readable, or {_REAL_CLOCK}",
+    "timerfd": f"uses timerfd, and this kernel lacks CONFIG_CHECKPOINT_RESTORE; {_REAL_CLOCK}",
+}
+_FLOWS = {
+    "outside": "a program waited for something outside the run",
+    "unseen": "a program waited in a way that hides its timeout",
+}
+
+
+class VirtualTimeProbe:
+    def __init__(self, kernel: IdlenessProbe, tree: PosixTree, clock: VirtualClock) -> None:
+        self._kernel, self._tree, self._clock = kernel, tree, clock
+        self._state = ClockState()
+        self._last_idle: IdleSample | None = None
+        self._idle_in_flow = self._busy_since = 0.0
+        self._has_flowed = self._is_flooded = self._has_user = False
+        self._told: set[str] = set()
+
+    def now(self) -> float:
+        return self._clock.now()
+
+    def sample(self, current: Process | None, has_output: Callable[[], bool]) -> Sample:
+        # The tracer is asked between the kernel's two scans, so its answer is of the same moment.
+        seen = self._kernel.sample(current, lambda: has_output() or not self._ask().idle)
+        if isinstance(seen, BusySample):
+            # A program that prints without end keeps falling asleep, so the tracer cannot tell.
+            self._flood(self._is_flooded or seen.seconds > WORK_BEFORE_FLOW + 1)
+            now = self.now()
+            return BusySample(now, now - self._busy_since)
+        if self._is_flooded:
+            self._flood(False)
+            return BusySample(self.now(), 0.0)
+        return self._idle(seen)
+
+    def input_sent(self) -> None:
+        self._kernel.input_sent()
+        self._busy_since = self.now()
+
+    def move_clock(self, limit: float, real_deadline: float, each_timer: bool) -> None:
+        readers, writers = self._streams()
+        self._note(
+            self._clock.run_until(
+                limit,
+                real_deadline=real_deadline,
+                watch=readers,
+                sending=writers,
+                each_timer=each_timer,
+            )
+        )
+        self.input_sent()
+
+    def jump_clock(self, to: float) -> None:
+        self._note(self._clock.jump_to(to))
+
+    def let_flow(self) -> None:
+        self._has_user = True
+        self._note(self._clock.let_flow(True))
+
+    def why_flowing(self) -> str | None:
+        return _FLOWS.get(self._state.flowing or "")
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        new = [name for name in self._ask().hiders if name not in self._told]
+        self._told.update(new)
+        return tuple(
+            Diagnostic(
+                "unseen-wait",
+                f"{name} waited in a way that hides its timeout, such as io_uring, so virtual "
+                "time passed at its real speed meanwhile, and runs may differ",
+            )
+            for name in new
+        )
+
+    def close(self) -> None:
+        self._kernel.close()
+
+    def _idle(self, seen: IdleSample) -> IdleSample:
+        state, last = self._state, self._last_idle
+        if last and self._has_flowed:
+            self._idle_in_flow += seen.idle_seconds - last.idle_seconds
+        self._last_idle, self._has_flowed = seen, state.flowing is not None
+        self._busy_since = state.now
+        reacting = self._kernel.reacting_processes()
+        return seen._replace(
+            at=state.now,
+            idle_seconds=state.skipped + self._idle_in_flow,
+            due=min((due for _, due in state.timers), default=math.inf),
+            reaction_due=min(
+                (due for pid, due in state.timers if pid in reacting), default=math.inf
+            ),
+            timers={timer: timer[1] for timer in state.timers},
+            opaque=state.flowing == "unseen",
+            clock_stands=state.flowing is None,
+        )
+
+    def _flood(self, is_flooded: bool) -> None:
+        if is_flooded != self._is_flooded:
+            self._is_flooded = is_flooded
+            self._note(self._clock.let_flow(is_flooded or self._has_user))
+
+    def _streams(self) -> tuple[list[int], list[int]]:
+        readers, writers = [], []
+        for process in self._tree.started:
+            terminal, stdin = process.terminal, process.stdin
+            outputs = (terminal, process.stdout, process.stderr)
+            readers += [each.descriptor for each in outputs if each and not each.is_closed]
+            if terminal and terminal.is_full and not terminal.is_closed:
+                writers.append(terminal.descriptor)
+            if stdin and stdin.is_sending:
+                writers.append(stdin.descriptor)
+        return readers, writers
+
+    def _ask(self) -> ClockState:
+        return self._note(self._clock.state())
+
+    def _note(self, state: ClockState) -> ClockState:
+        if state.obstacle:
+            kind, program = state.obstacle
+            raise NoVirtualTimeError(f"virtual time cannot be had: {program} {_OBSTACLES[kind]}")
+        self._state = state
+        return state
