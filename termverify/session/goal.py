@@ -7,11 +7,14 @@ from termverify.adapters.readiness.rules import Settling
 from termverify.adapters.readiness.waiter import interrupts
 from termverify.checks import registry
 from termverify.checks.check import Check, Needs
-from termverify.checks.process import checks_exit
+from termverify.checks.process import ResponsiveCheck, TerminalCheck, checks_exit
 from termverify.sandbox.workspace import Workspace
 from termverify.scenario.variables import is_late
 from termverify.transcript.inputs import Input
 from termverify.transcript.observation import FileState, Json, Observation
+
+_SILENT_CHECKS = (ResponsiveCheck, TerminalCheck)
+"""A program can make these true without printing anything."""
 
 
 class Goal(NamedTuple):
@@ -48,6 +51,12 @@ class Watch:
         # An interrupt is aimed at a reaction in progress, so settling first would defeat it.
         lasting = needs.lasting and self.goal.ends_reaction and not interrupts(self.goal.next_input)
         return Settling.TRY if lasting else Settling.NO
+
+    @property
+    def follows_output(self) -> bool:
+        """Whether its checks can only come true by output or an exit."""
+        silent = any(isinstance(check, _SILENT_CHECKS) for check in self.goal.checks)
+        return not silent and not self.goal.detail.files
 
     def holds(self, seen: Observation, checks: Sequence[Check] | None = None) -> bool:
         self.latest = seen
