@@ -271,6 +271,11 @@ class Programs:
             recording = self.recordings[sent.name] = Recording(sent.columns, sent.rows, clock)
         screen = Terminal(sent.columns, sent.rows, self._launch.theme)
         marked = self._launch.ready == "marker"
+        # The debugger opens its shell under the same name each time.
+        if earlier := self.terminals.pop(sent.name, None):
+            earlier.process.end()
+            earlier.process.release()
+            self._exits.pop(sent.name, None)
         self.terminals[sent.name] = TerminalAdapter(process, screen, recording, marked)
         self.current = sent.name
 
