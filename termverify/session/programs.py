@@ -327,7 +327,9 @@ class Programs:
         self._commands.append(command)
         self._result, process = None, command.process
         self._note_input(None)
-        self.waiter.for_event(deadline, lambda: bool(process.exit()) or self._is_over())
+        self.waiter.for_event(
+            deadline, lambda: bool(process.exit()) or self._is_over(), by_output=True
+        )
         ended = process.exit()
         if ended is None:
             process.end()
@@ -347,7 +349,8 @@ class Programs:
             return self._outcome("exited" if ended else "deadline", watch)
         if not watch.goal.checks:
             return self._outcome("exited", watch)
-        return self._close_epoch(watch, self.waiter.deadline(watch.goal.timeout))
+        # The step's own timeout was for the command. Checks that name one have their own epoch.
+        return self._close_epoch(watch, self.waiter.deadline(self._launch.timeout))
 
     def _await_pipes(self, command: CommandAdapter, deadline: Deadline) -> bool:
         """Hear out what a command left behind. False if that had not settled by the deadline."""
@@ -377,7 +380,9 @@ class Programs:
                     self.take_exits()
                 return watch.holds(self.observe(goal.detail))
 
-            ending = self.waiter.for_checks(holds, settling, deadline, self._is_over)
+            ending = self.waiter.for_checks(
+                holds, settling, deadline, self._is_over, watch.follows_output
+            )
         elif not self.terminals and not self._tree.has_processes():
             ending = "settled"
         elif goal.settle and not interrupts(goal.next_input):
