@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from termverify.errors import TermVerifyError
-from termverify.plan import compile_steps, in_colour
+from termverify.plan import compile_steps, in_colour, observed
 from termverify.runner import snapshots
 from termverify.runner.options import JobResult, Options
 from termverify.sandbox.programs import find_program
@@ -95,7 +95,8 @@ def _run(scenario: Scenario, options: Options, scratch: str) -> JobResult:
         notes: list[str] = []
         # A screen that is known to be wrong must not become the reference.
         if options.update and result.status == "passed" and not scenario.expect_failure:
-            notes = [f"wrote {path}" for path in snapshots.update(plan, transcript)]
+            seen = observed(plan, transcript, session.variables)
+            notes = snapshots.write_changed(scenario, seen, session.workspace)
         done = JobResult(with_expected_failure(result, scenario), tuple(notes))
         if options.update_inline:
             from termverify.runner.inline import judged_equals
