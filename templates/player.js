@@ -133,7 +133,7 @@ class Player {
     this.current = make("p.current");
     this.views = make("div.views");
     this.ending = make("p.ending");
-    const heading = [this.position, this.zoom, this.steps.length > 1 && [this.back, this.next]];
+    const heading = [this.position, make("span.buttons", this.zoom, this.steps.length > 1 && [this.back, this.next])];
     return make("div.stage.main", panel(heading, this.current, this.views, this.ending));
   }
 

@@ -26,6 +26,11 @@ function failureContext({ label, after, activity, uses }) {
   ];
 }
 
+/** Messages put code between backticks. */
+function withCode(text) {
+  return text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? make("code", piece) : piece));
+}
+
 /** The failures of a step share their context, so only the last card shows it. */
 function failureCard(failure, at, failures) {
   return make(
@@ -35,7 +40,7 @@ function failureCard(failure, at, failures) {
     (failure.expected || failure.actual) && valueBlocks(failure),
     failure.detail && detailBlock(failure.detail),
     at === failures.length - 1 && failureContext(failure),
-    failure.hints.map((hint) => make("p.context", `hint: ${hint}`)),
+    failure.hints.map((hint) => make("p.context", "hint: ", withCode(hint))),
   );
 }
 

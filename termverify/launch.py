@@ -22,8 +22,6 @@ MAIN = "main"
 """The name of the terminal of the scenario's own command."""
 VIRTUAL_START_MS = 1_577_836_800_000
 """2020-01-01T00:00:00Z, where virtual time starts unless the scenario says."""
-SETUP_FAILED = "the setup line"
-"""How the message of a run that ended in its `setup` begins."""
 
 
 class Constraints(NamedTuple):
@@ -53,7 +51,7 @@ class Constraints(NamedTuple):
 
 
 class Command(NamedTuple):
-    """One program to start: the scenario's own, or that of a `run` or `spawn` step."""
+    """One program to start: the scenario's own, or that of a `run` or `start` step."""
 
     words: tuple[str, ...] = ()
     shell: str | None = None

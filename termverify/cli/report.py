@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from termverify.cli.arguments import add_reports
+from termverify.cli.arguments import add_reports, conclude
 from termverify.errors import UsageError
 from termverify.report.formats import check_templates
 
@@ -22,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from termverify.cli.concluding import conclude
     from termverify.report.console import Console
     from termverify.report.json_report import read_merged
 

@@ -5,7 +5,6 @@ import re
 import traceback
 from collections.abc import Iterable
 from functools import cache, partial
-from itertools import groupby
 from typing import Any
 
 import jinja2
@@ -144,8 +143,12 @@ def _load(templates: str | None, name: str) -> tuple[str, str, None] | None:
 
 
 def _by_folder(paths: Iterable[str]) -> list[tuple[str, list[str]]]:
-    groups = groupby(paths, os.path.dirname)
-    return [(folder or ".", list(map(os.path.basename, group))) for folder, group in groups]
+    """List each folder with what it holds. One inside an earlier folder is only named there."""
+    names: dict[str, dict[str, None]] = {}
+    for path in paths:
+        folder = next((it for it in names if path.startswith(it + os.sep)), os.path.dirname(path))
+        names.setdefault(folder, {})[path.removeprefix(folder + os.sep).split(os.sep)[0]] = None
+    return [(folder or ".", list(inside)) for folder, inside in names.items()]
 
 
 def _dotted(path: str) -> str:

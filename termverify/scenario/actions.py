@@ -103,7 +103,7 @@ def read_advance(node: Node, launch: Launch) -> inputs.Advance:
     members, constraints = node.as_mapping("by"), launch.constraints
     if launch.adapter == "terminal" and constraints.clock_ms is None:
         hint = "set one, as in `constraints: {clock: virtual}`"
-        raise node.key().refusal("a program on a terminal has no clock to advance", hint)
+        raise node.key().refusal("this scenario has no clock to advance", hint)
     if members.get("jump") and not constraints.virtual:
         hint = "it needs `constraints: {clock: virtual}`"
         raise members.value["jump"].key().refusal("only virtual time has timers to jump", hint)

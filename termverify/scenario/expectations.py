@@ -1,5 +1,6 @@
 """Hands the parts of a step that are checks to `checks`, where each kind reads its own."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -85,7 +86,10 @@ class CheckReader(NamedTuple):
         return values.run_path(written, node, self.captured)
 
     def host_path(self, node: Node) -> str:
-        return values.host_path(node, self.launch.folder)
+        path = values.host_path(node, self.launch.folder)
+        if os.path.isdir(path):
+            raise node.refusal(f"{path} is a folder", "name a file beside the scenario")
+        return path
 
 
 def checks_of(node: Node, adapter: AdapterName) -> tuple[Expected, ...]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from termverify.errors import mention
-from termverify.launch import VIRTUAL_START_MS, Constraints, Launch, Preparation, Service
+from termverify.launch import MAIN, VIRTUAL_START_MS, Constraints, Launch, Preparation, Service
 from termverify.scenario import values
 from termverify.scenario.commands import beside, in_run, read_command, read_env, read_words
 from termverify.scenario.nodes import Node
@@ -30,6 +30,9 @@ def read_launch(node: Node, folder: str) -> Launch:
     services = tuple(
         _service(name, it, folder, cwd) for name, it in node.get("services", {}).items()
     )
+    if key and MAIN in node.get("services", {}):
+        message = f"{MAIN} is the name of the scenario's own {key}"
+        raise node.get("services")[MAIN].key().refusal(message, "choose another name")
     launch = Launch(
         adapter,
         command=_own_command(members[key], folder, cwd, files) if key == "command" else (),
@@ -39,7 +42,7 @@ def read_launch(node: Node, folder: str) -> Launch:
         stdin=node.get("stdin"),
         env=read_env(node),
         pass_env=tuple(values.early(item, folder) for item in node.each("pass_env")),
-        unset_env=tuple(values.early(item, folder) for item in node.each("unset_env")),
+        unset_env=tuple(_unset(item, folder) for item in node.each("unset_env")),
         cwd=cwd,
         files=tuple(
             (path, item.get("text", "") if isinstance(item.value, dict) else item.value)
@@ -102,6 +105,13 @@ def _own_command(node: Node, folder: str, cwd: str, files: dict[str, Node]) -> t
         path = os.path.normpath(os.path.join(cwd, os.path.relpath(program, folder)))
         program = in_run(path) if path in files else program
     return (program, *arguments)
+
+
+def _unset(node: Node, folder: str) -> str:
+    name = values.early(node, folder)
+    if re.search(r"[=$,\s]", name):
+        raise node.refusal(f"{mention(name)} is no variable's name", "write [EDITOR, PAGER]")
+    return name
 
 
 def _service(name: str, node: Node, folder: str, cwd: str) -> Service:

@@ -87,6 +87,8 @@ class StepOrder:
                 if name in programs:
                     return f"there is already a program named {name}", "choose another name"
                 self._terminals.append(name)
+            case Switch(name) if name in self._services:
+                return f"the service {name} has no terminal", "check its `logs`, or `start` it"
             case Switch(name):
                 if name not in self._terminals:
                     return _unknown("terminal", name, self._terminals)

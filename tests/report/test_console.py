@@ -67,8 +67,10 @@ def test_expected_is_said_wherever_the_carets_do_not_say_it(failed):
 
 
 def test_artifacts_share_a_line(failed):
-    result = failed._replace(artifacts=("out/a/screen.txt", "out/a/files"))
-    assert "  saved: out/a (screen.txt, files)\n" in printed(Suite((result,)))
+    paths = ("a/screen.txt", "a/services/api.log", "a/services/db.log", "a/files", "ab/run.jsonl")
+    result = failed._replace(artifacts=tuple(map(os.path.normpath, paths)))
+    saved = "  saved: a (screen.txt, services, files)\n  saved: ab (run.jsonl)\n"
+    assert saved in printed(Suite((result,)))
 
 
 def test_blocks_are_one_blank_line_apart(suite):

@@ -15,7 +15,7 @@ from termverify.report.formats import write_reports
 from termverify.report.json_report import read_suite
 from termverify.transcript.model import Receipt
 from termverify.transcript.observation import Span, Style
-from termverify.verdict.results import Failure, ProgramView, Suite
+from termverify.verdict.results import CommandView, Failure, ProgramView, Suite
 
 pytestmark = needs("chromium")
 FLAGS = [
@@ -253,9 +253,12 @@ def test_a_large_screen_fits_is_numbered_and_can_be_enlarged(opened, failed, scr
 def test_nothing_is_cut_off_on_a_phone(opened, several, screenshot):
     receipts = (Receipt("filesystem", "os", "sandbox", "Landlock refuses writes elsewhere " * 5),)
     result = showing(several, screenshot({0: "x" * 80}))._replace(receipts=receipts)
+    command = CommandView("echo 'a  b'", "exit code 1", "", "a long message " * 9)
+    result = result._replace(failures=(result.failures[0]._replace(command=command),))
     page = opened(Suite((result,)), viewport={"width": 390, "height": 800})
     expect(page.locator(".terminal")).to_have_count(2)
-    boxes = page.locator("html, main, .panel, .terminal").all()
+    assert page.locator(".command code").inner_text() == command.text
+    boxes = page.locator("html, main, .panel, .terminal, .stream pre").all()
     assert {overflow(box) for box in boxes} == {0}
 
 

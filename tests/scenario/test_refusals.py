@@ -150,6 +150,10 @@ def test_a_bad_step(tmp_path, step, column, words):
         ("before: [start: a]\nstdin: b", "no `command` to read"),
         ("before: [start: a, stop: true, run: b, press: c]", "follow `stop`"),
         ("before: [start: a, capture: {home: b}]", "built in"),
+        ("command: a\nservices: {main: b}", "the scenario's own command"),
+        ("command: a\nservices: {api: b}\nbefore: [switch: api]", "has no terminal"),
+        ("command: a\nunset_env: EDITOR, PAGER", "no variable's name"),
+        ("command: a\nbefore: [expect: {screen: {equals_file: .}}]", "is a folder"),
         ("command: a\nx-loop: &a [*a]", "anchor"),
     ],
 )
