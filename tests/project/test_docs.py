@@ -13,6 +13,7 @@ from termverify import api
 from termverify.cli.main import build_parser
 from termverify.resources import schema
 
+PATH = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
@@ -35,15 +36,22 @@ def examples(language, marker=""):
 @needs("cargo", "cc", "curl", "dialog", "faketime", "fzf", "git", "less", "node", "vim")
 @pytest.mark.parametrize("example", examples("yaml", "^steps:"))
 def test_a_scenario_passes_without_a_warning(tmp_path, example):
-    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    passes(
-        tmp_path,
-        example,
-        "--strict",
-        "--timeout",
-        "30s",
-        env={"PATH": path, "APP_PASSWORD": "swordfish"},
-    )
+    env = {"PATH": PATH, "APP_PASSWORD": "swordfish"}
+    passes(tmp_path, example, "--strict", "--timeout", "30s", env=env)
+
+
+@linux_only
+@needs("gcc", "gcov", "gcov-tool", "node")
+@pytest.mark.parametrize("heading", ["Python", "Node", "C, with gcov"])
+def test_a_coverage_recipe_prints_what_it_shows(tmp_path, heading):
+    section = re.split("^##+ ", text_of("recipes.md").split(f"### {heading}\n")[1], flags=re.M)[0]
+    *files, console = re.findall(r"^```\w+\n(.*?)^```", section, re.S | re.M)
+    for text in files:
+        write(tmp_path / text.split()[1], text)  # Its first line is a comment with its path.
+    script = "\n".join(re.findall(r"^\$ (.*)", console, re.M))
+    env = os.environ | {"PATH": PATH}
+    printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=env, text=True)
+    assert re.sub(r"(?m)^\$ .*\n", "", console) in printed
 
 
 @linux_only
@@ -82,6 +90,11 @@ def test_the_reference_names_every_command_and_option():
 
 def test_the_reference_names_every_public_name():
     assert set(api.__all__) - words_in_code("python.md") == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_table_rows_are_short(page):
+    assert re.findall(r"(?m)^\|.{200,}", page.read_text("utf-8")) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
