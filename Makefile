@@ -41,7 +41,7 @@ test-wine: setup
 	sh tests/wine/run.sh
 
 bench: setup
-	$(BIN)/python benchmarks/run.py $(ROWS)
+	$(BIN)/python benchmarks/run.py $(ROWS) $(if $(AGAINST),--against $(AGAINST))
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --group dev pyproject.toml \

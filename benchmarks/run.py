@@ -1,13 +1,50 @@
-"""Runs every comparison with the peers. Exits with 1 if a target is missed."""
+"""`make bench`: measures the rows that are named, or all. Exits with 1 if a target is missed."""
 
+import argparse
+import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import scaling
 import speed
+import tools
 import trust
-from tools import install
+
+
+def script(name):
+    """These measure one part from within, in the development environment."""
+    print(flush=True)
+    return subprocess.run([sys.executable, tools.HERE / f"{name}.py"]).returncode == 0
+
+
+OTHER_ROWS = {
+    "boxes": partial(script, "boxes"),
+    "emulator": partial(script, "screen_speed"),
+    "html": partial(script, "html_report"),
+    "transcripts": partial(script, "transcript_ceiling"),
+    "growth": scaling.main,
+    "false-passes": trust.false_passes,
+    "flakes": trust.flakes,
+}
+
+
+def main():
+    known = [*speed.ROWS, *OTHER_ROWS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=known, metavar="ROW", help=" ".join(known))
+    parser.add_argument(
+        "--against", type=Path, metavar="CHECKOUT", help="time this checkout too, in turns"
+    )
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.rows if name not in known]:
+        parser.error(f"there is no row {unknown[0]}; choose from {' '.join(known)}")
+    tools.install(arguments.against)
+    timed = [name for name in arguments.rows if name in speed.ROWS]
+    met = [speed.main(timed, bool(arguments.against))] if timed else []
+    met += [OTHER_ROWS[name]() for name in arguments.rows if name in OTHER_ROWS]
+    return 0 if all(met) else 1
+
 
 if __name__ == "__main__":
-    install()
-    met = [part.main() for part in (speed, scaling, trust)]
-    sys.exit(0 if all(met) else 1)
+    sys.exit(main())

@@ -4,7 +4,7 @@ import sys
 from typing import NamedTuple
 
 import workloads
-from tools import OURS, Workload, install, table
+from tools import OURS, Workload, print_heading, print_row
 
 MOST_MEGABYTES = 100
 MOST_GROWTH = 12
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
 
 
 def cost(work):
-    seconds = work.timed(OURS, under=[sys.executable, "-S", "-c", GAUGE]).seconds
+    seconds = work.seconds(OURS, under=[sys.executable, "-S", "-c", GAUGE])
     return Cost(seconds, int((work.folder / "peak").read_text()) / 1024)
 
 
@@ -40,20 +40,11 @@ def main():
         for kind, make in kinds.items()
         for count in (1000, 10_000)
     }
-    table(
-        ["Work", "Time", "Largest process"],
-        [
-            [f"{count:,} {kind}", f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB"]
-            for (kind, count), run in measured.items()
-        ],
-    )
+    print_heading("Work", "Time", "Largest process")
+    for (kind, count), run in measured.items():
+        print_row(f"{count:,} {kind}", f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB")
     linear = all(
         measured[kind, 10_000].seconds <= MOST_GROWTH * measured[kind, 1000].seconds
         for kind in kinds
     )
     return linear and all(run.megabytes < MOST_MEGABYTES for run in measured.values())
-
-
-if __name__ == "__main__":
-    install()
-    sys.exit(0 if main() else 1)

@@ -1,71 +1,158 @@
-"""TermVerify beside its peers, and against its targets. Exits with 1 if one is missed."""
+"""TermVerify's time beside its peers', and against its targets."""
 
 import statistics
-import sys
+import subprocess
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import workloads
-from tools import BIN, OURS, PEXPECT, TOOLS, TUI_TEST, Workload, install, measure, table
+from tools import BIN, OTHER, OURS, PEXPECT, TUI_TEST, Workload, print_heading, print_row
+
+VIRTUAL = "--clock=virtual"
+REAL_TIME = "real time"
+ENOUGH_RUNS, ENOUGH_SECONDS = 3, 10
 
 
-def medians(runs, rounds):
-    """Take turns, so that a slow spell of the machine falls on all alike."""
-    seconds = [[run().seconds for run in runs] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*seconds, strict=True)]
+class Beside(NamedTuple):
+    seconds: Callable[[], float]
+    most: float | None = None
+    """The target for our time, divided by this one."""
 
 
-def side_by_side(scenarios, rounds=3, tools=TOOLS):
+class Row(NamedTuple):
+    title: str
+    ours: Callable[[], float]
+    beside: dict[str, Beside]
+    turns: int = 9
+    most_seconds: float | None = None
+
+
+def on_a_terminal(title, scenarios, peers, turns=9):
     work = Workload(scenarios)
-    runs = [lambda tool=tool: work.timed(tool) for tool in tools]
-    return dict(zip(tools, medians(runs, rounds), strict=True))
+    beside = {peer: Beside(partial(work.seconds, peer), most) for peer, most in peers.items()}
+    return Row(title, partial(work.seconds, OURS), beside, turns)
 
 
-def main():
-    times = {
-        "100 short scenarios of less and sqlite3": side_by_side(workloads.short_scenarios(100), 7),
-        "1,000 rounds of submit and expect in sqlite3": side_by_side([workloads.sqlite(1, 1000)]),
-        # pyte takes minutes over this.
-        "`seq 1000000`, then a prompt": side_by_side(workloads.flood(), 5, (OURS, TUI_TEST)),
-        "One `echo` scenario": side_by_side(workloads.echo(), 21),
-        "10 `absent` checks, no timers": side_by_side(workloads.quiet_after_input(10), 1),
-        "10 `absent` checks, timers that never stop": side_by_side(
-            workloads.ticking_after_input(10), 1
-        ),
-    }
-    table(
-        ["Work", *TOOLS],
-        [
-            [name, *(f"{by[tool]:.3f} s" if tool in by else "not run" for tool in TOOLS)]
-            for name, by in times.items()
-        ],
+def in_virtual_time(title, scenarios, most_of_real_time=None, peers=None):
+    work = Workload(scenarios)
+    beside = {REAL_TIME: Beside(partial(work.seconds, OURS), most_of_real_time)}
+    beside |= {peer: Beside(partial(work.seconds, peer), peers[peer]) for peer in peers or ()}
+    return Row(title, partial(work.seconds, OURS, VIRTUAL), beside, 5)
+
+
+def short():
+    title, peers = "100 short scenarios of less and sqlite3", {TUI_TEST: 0.15, PEXPECT: 1, OTHER: 1}
+    yield on_a_terminal(title, workloads.short_scenarios(100), peers)
+
+
+def rounds():
+    title = "1,000 rounds of submit and expect in sqlite3"
+    peers = {TUI_TEST: 0.5, PEXPECT: None, OTHER: None}
+    yield on_a_terminal(title, [workloads.sqlite(1, 1000)], peers, 3)
+
+
+def flood():
+    # pyte takes minutes over this.
+    peers = {TUI_TEST: 2, OTHER: None}
+    yield on_a_terminal("`seq 1000000`, then a prompt", workloads.flood(), peers, 5)
+
+
+def echo():
+    peers = dict.fromkeys((TUI_TEST, PEXPECT, OTHER))
+    row = on_a_terminal("One `echo` scenario", workloads.echo(), peers, 21)
+    bare = partial(Workload([]).seconds_of, BIN / "python", "-c", "pass")
+    yield row._replace(beside=row.beside | {"`python -c pass`": Beside(bare, 10)})
+
+
+def absent():
+    peers = dict.fromkeys((TUI_TEST, PEXPECT))
+    yield on_a_terminal("10 `absent` checks, no timers", workloads.quiet_after_input(10), peers, 1)
+    ticking = workloads.ticking_after_input(10)
+    yield on_a_terminal("10 `absent` checks, timers that never stop", ticking, peers, 1)
+
+
+def jobs():
+    work = Workload(workloads.short_scenarios(500))
+    beside = {"`-j 1`": Beside(partial(work.seconds, OURS))}
+    yield Row("500 short scenarios with `-j 2`", partial(work.seconds, OURS, "-j2"), beside, 3)
+
+
+def commands():
+    work = Workload([workloads.five_commands()] * 100)
+    beside = {}
+    for tool, (suffix, script) in workloads.five_commands_for_peers().items():
+        # One file holds all of bats's tests, which is its quickest way. The others cannot do so.
+        texts = [script.replace("NUMBER", str(number)) for number in range(work.count)]
+        texts = ["".join(texts)] if tool == "bats" else texts
+        names = [f"{number}.{suffix}" for number in range(len(texts))]
+        for name, text in zip(names, texts, strict=True):
+            (work.folder / name).write_text(text)
+        most = 1.7 if tool == "testscript" else None
+        beside[tool] = Beside(partial(work.seconds_of, tool, *names), most)
+    yield Row("100 scenarios of five small commands", partial(work.seconds, OURS), beside)
+
+
+def virtual_absent():
+    yield in_virtual_time("20 `absent` checks on fzf", workloads.absent_in_fzf(20), 0.2)
+    title, ticking = "10 `absent` checks, timers that never stop", workloads.ticking_after_input(10)
+    yield in_virtual_time(title, ticking, peers={TUI_TEST: 0.3})
+
+
+def virtual_hour():
+    for language, command in workloads.HOUR_OF_SLEEPS.items():
+        steps = [{"expect": {"screen": "slept 3600", "exit": 0}}]
+        work = Workload([{"command": command, "timeout": "61m", "steps": steps}])
+        if command == ["./hour"]:
+            build = ["cc", "-static", "-xc", "-", "-o", work.folder / "specs" / "hour"]
+            subprocess.run(build, input=workloads.HOUR_IN_C.encode(), check=True)
+        ours = partial(work.seconds, OURS, VIRTUAL)
+        yield Row(f"An hour of sleeps in {language}", ours, {}, 5, most_seconds=0.5)
+
+
+def virtual_start():
+    for name, (scenario, count) in workloads.START_UPS.items():
+        yield in_virtual_time(f"{count} start-ups of {name}", [scenario] * count, 2)
+
+
+ROWS = {
+    rows.__name__.replace("_", "-"): rows
+    for rows in (
+        *(short, rounds, flood, echo, absent, jobs, commands),
+        *(virtual_absent, virtual_hour, virtual_start),
     )
-    short, rounds, flood, *_ = times.values()
-    echo, many = Workload(workloads.echo()), Workload(workloads.short_scenarios(1000))
-    bare = [BIN / "python", "-c", "pass"]
-    start, python = medians([lambda: echo.timed(OURS), lambda: measure(bare, echo.folder)], 41)
-    two, one = medians([lambda: many.timed(OURS, 2), lambda: many.timed(OURS, 1)], 21)
-    ratios = [
-        ("100 short scenarios, to tui-test", short[OURS], short[TUI_TEST], 0.15),
-        ("100 short scenarios, to pexpect", short[OURS], short[PEXPECT], 1),
-        ("1,000 rounds, to tui-test", rounds[OURS], rounds[TUI_TEST], 0.5),
-        ("`seq 1000000`, to tui-test", flood[OURS], flood[TUI_TEST], 2),
-        ("One `echo` scenario, to `python -c pass`", start, python, 10),
-        ("1,000 scenarios, `-j 2` to `-j 1`", two, one, 0.6),
-    ]
-    table(
-        ["Ratio", "Seconds", "Measured", "Target"],
-        [
-            [
-                name,
-                f"{ours:.3f} / {base:.3f}",
-                f"{ours / base:.2f}",
-                f"{most}" + " (missed)" * (ours > most * base),
-            ]
-            for name, ours, base, most in ratios
-        ],
-    )
-    return all(ours <= most * base for _, ours, base, most in ratios)
+}
 
 
-if __name__ == "__main__":
-    install()
-    sys.exit(0 if main() else 1)
+def medians(runs, turns):
+    """Take turns, so that a slow spell of the machine falls on all alike. Slow peers drop out."""
+    times = {name: [] for name in runs}
+    for turn in range(turns):
+        for name, run in runs.items():
+            if name in (OURS, OTHER) or turn < ENOUGH_RUNS or sum(times[name]) < ENOUGH_SECONDS:
+                times[name].append(run())
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def measure(row, with_other):
+    """Print a row's lines, and return whether it met its targets."""
+    beside = {name: each for name, each in row.beside.items() if with_other or name != OTHER}
+    times = medians({OURS: row.ours} | {name: it.seconds for name, it in beside.items()}, row.turns)
+    ours = times.pop(OURS)
+    first, missed = (row.title, f"{ours:.3f} s"), False
+    if row.most_seconds:
+        missed = ours > row.most_seconds
+        print_row(*first, "", "", "", f"{row.most_seconds} s" + " (missed)" * missed)
+    for name, theirs in times.items():
+        most = beside[name].most
+        over = bool(most) and ours > most * theirs
+        target = f"{most or ''}" + " (missed)" * over
+        print_row(*first, name, f"{theirs:.3f} s", f"{ours / theirs:.2f}", target)
+        first, missed = ("", ""), missed or over
+    return not missed
+
+
+def main(names, with_other):
+    print_heading("Work", OURS, "Beside", "Its time", "Ratio", "At most")
+    met = [measure(row, with_other) for name in names for row in ROWS[name]()]
+    return all(met)

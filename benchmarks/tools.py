@@ -13,22 +13,30 @@ from typing import NamedTuple
 from termverify.scenario.writing import to_yaml
 
 HERE = Path(__file__).resolve().parent
-BIN = HERE.parent / ".tools" / "bench" / "bin"
-PEERS = ("tui-test==0.1.1", "pexpect==4.9.0", "pyte==0.8.2")
+ENVIRONMENTS = Path(os.environ.get("BENCH_ENV") or HERE.parent / ".tools" / "bench").resolve()
+BIN, OTHER_BIN = ENVIRONMENTS / "this" / "bin", ENVIRONMENTS / "other" / "bin"
+PEERS = ("tui-test==0.1.1", "pexpect==4.9.0", "pyte==0.8.2", "cram==0.7", "textual==8.2.8")
 OURS, TUI_TEST, PEXPECT = TOOLS = ("TermVerify", "tui-test", "pexpect")
+OTHER = "the other checkout"
 SCENARIOS_PER_FILE = 100
 
 
 class Measured(NamedTuple):
     seconds: float
     passed: int
+    status: int
 
 
-def install():
-    if not BIN.exists():
-        subprocess.run([sys.executable, "-m", "venv", BIN.parent], check=True)
-    pip = [BIN / "python", "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, *PEERS, HERE.parent], check=True)
+def install(other_checkout=None):
+    _install(BIN, *PEERS, HERE.parent)
+    if other_checkout:
+        _install(OTHER_BIN, other_checkout.resolve())
+
+
+def _install(folder, *packages):
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder.parent], check=True)
+    subprocess.run([folder / "python", "-m", "pip", "install", "-qq", *packages], check=True)
 
 
 class Workload:
@@ -45,18 +53,25 @@ class Workload:
             text = "---\n".join(to_yaml({"name": f"case {number}"} | data) for number, data in part)
             (self.folder / "specs" / f"{start:06}.yaml").write_text(text)
 
-    def run(self, tool, jobs=1, careful=False, under=()):
-        command = [BIN / "python", HERE / "peer.py", tool, "work.json", *["careful"] * careful]
-        if tool == OURS:
-            command = [BIN / "termverify", "run", "-j", str(jobs)]
-        return measure([*under, *command], self.folder)
+    def run(self, tool, *options, under=()):
+        command = [BIN / "python", HERE / "peer.py", tool, "work.json"]
+        if tool in (OURS, OTHER):
+            command = [(BIN if tool == OURS else OTHER_BIN) / "termverify", "run", "-j1"]
+        return measure([*under, *command, *options], self.folder)
 
-    def timed(self, tool, jobs=1, under=()):
-        """Run work that must pass: the time of a run that failed would mean nothing."""
-        measured = self.run(tool, jobs, under=under)
+    def seconds(self, tool, *options, under=()):
+        """Time work that must pass: the time of a run that failed would mean nothing."""
+        measured = self.run(tool, *options, under=under)
         if measured.passed != self.count:
             sys.exit(f"{tool} passed only {measured.passed} of {self.count} scenarios")
-        return measured
+        return measured.seconds
+
+    def seconds_of(self, *command):
+        """Time any other command, which must succeed."""
+        measured = measure(command, self.folder)
+        if measured.status:
+            sys.exit(f"{command[0]} exited with {measured.status}")
+        return measured.seconds
 
 
 def measure(command, folder):
@@ -65,16 +80,20 @@ def measure(command, folder):
         "HOME": str(folder),
     }
     began = time.perf_counter()
-    printed = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE).stdout
+    try:
+        done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE)
+    except FileNotFoundError:
+        sys.exit(f"this row needs {command[0]}; docs/benchmarks.md says what to install")
     seconds = time.perf_counter() - began
-    passed = re.search(rb"(\d+) passed[^\n]*\n$", printed.replace(b",", b""))
-    return Measured(seconds, int(passed[1]) if passed else 0)
+    passed = re.search(rb"(\d+) passed[^\n]*\n$", done.stdout.replace(b",", b""))
+    return Measured(seconds, int(passed[1]) if passed else 0, done.returncode)
 
 
-def table(heading, rows):
-    lines = [heading, ["---"] * len(heading), *rows]
-    print(
-        "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines),
-        end="\n\n",
-        flush=True,
-    )
+def print_heading(*cells):
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import workloads
-from tools import OURS, TOOLS, Workload, install, table
+from tools import OURS, TOOLS, Workload, print_heading, print_row
 
 RUNS = 1000
 BUSY_LOOPS = 4
@@ -24,21 +24,22 @@ def busy_loops():
             loop.wait()
 
 
-def main():
-    late, sound = Workload(workloads.late_reactions()), Workload(workloads.race_prone(RUNS))
-    false_passes = {tool: late.run(tool, careful=True).passed for tool in TOOLS}
+def passed(work, tool):
+    return work.run(tool, *["careful"] * (tool != OURS)).passed
+
+
+def false_passes():
+    late = Workload(workloads.late_reactions())
+    counts = [passed(late, tool) for tool in TOOLS]
+    print_heading("", *TOOLS)
+    print_row(f"False passes of {late.count} late reactions", *counts)
+    return counts[0] == 0
+
+
+def flakes():
+    sound = Workload(workloads.race_prone(RUNS))
     with busy_loops():
-        flakes = {tool: RUNS - sound.run(tool, careful=True).passed for tool in TOOLS}
-    table(
-        ["", *TOOLS],
-        [
-            [f"False passes of {late.count} late reactions", *false_passes.values()],
-            [f"Flakes in {RUNS:,} runs beside {BUSY_LOOPS} busy loops", *flakes.values()],
-        ],
-    )
-    return false_passes[OURS] == flakes[OURS] == 0
-
-
-if __name__ == "__main__":
-    install()
-    sys.exit(0 if main() else 1)
+        counts = [RUNS - passed(sound, tool) for tool in TOOLS]
+    print_heading("", *TOOLS)
+    print_row(f"Flakes in {RUNS:,} runs beside {BUSY_LOOPS} busy loops", *counts)
+    return counts[0] == 0

@@ -1,4 +1,4 @@
-"""The work that every tool is given: scenarios that use only what all of them can do."""
+"""The work that every tool is given: the same steps and checks, in each one's own words."""
 
 NUMBERS = "".join(f"line {number}.\n" for number in range(1, 201))
 
@@ -56,6 +56,93 @@ def ticking_after_input(count):
     poll = "select.select([0], [], [], 0.02)[0] and input()"
     loop = f"import select\nprint('ready')\nwhile True: {poll}"
     return [_absent_after_input(["python3", "-c", loop], "ready", "x")] * count
+
+
+def absent_in_fzf(count):
+    """Each key moves the selection, and is followed by a check."""
+    steps = [{"expect": "200/200"}]
+    steps += [{"press": "Up"}, {"expect": {"screen": {"absent": "ERROR"}}}] * count
+    return [{"command": ["fzf"], "stdin": NUMBERS, "steps": steps}]
+
+
+# Sixty sleeps of a minute. Each program then says what its own clock has measured.
+HOUR_OF_SLEEPS = {
+    "bash": ["bash", "-c", "for n in {1..60}; do sleep 60; done; echo slept $SECONDS"],
+    "Python": [
+        "python3",
+        "-c",
+        "import time\nt = time.time()\nfor n in range(60): time.sleep(60)\n"
+        "print('slept', round(time.time() - t))",
+    ],
+    "Perl": ["perl", "-le", "$t = time; sleep 60 for 1..60; print 'slept ', time - $t"],
+    "static C": ["./hour"],
+}
+HOUR_IN_C = """
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+int main(void) {
+    time_t began = time(0);
+    for (int n = 0; n < 60; n++) sleep(60);
+    printf("slept %ld\\n", (long)(time(0) - began));
+}
+"""
+
+_TEXTUAL_APP = """
+from textual.app import App
+from textual.widgets import Label
+class Hello(App):
+    def compose(self): yield Label("hello")
+    def on_key(self): self.exit()
+Hello().run()
+"""
+
+
+def _start_up(command, *steps):
+    return {"command": command, "steps": [{"expect": "hello"}, *steps, {"expect": {"exit": 0}}]}
+
+
+# Enough of each that TermVerify's own start-up counts for little. Each program ends by itself, as
+# one that is left ticking would cost the horizon in real time alone.
+START_UPS = {
+    "Python": (_start_up(["python3", "-c", "print('hello')"]), 50),
+    "Node": (_start_up(["node", "-p", "'hello'"]), 25),
+    "Textual": (_start_up(["python3", "-c", _TEXTUAL_APP], {"press": "q"}), 5),
+}
+
+_FRUIT = "pear\napple\n"
+# Each command, and a word that it must print.
+_COMMANDS = {
+    "mkdir box": "",
+    "cp fruit.txt box/copy.txt": "",
+    "ls box": "copy",
+    "sort box/copy.txt": "apple",
+    "wc -l fruit.txt": "fruit",
+}
+
+
+def five_commands():
+    steps = []
+    for command, word in _COMMANDS.items():
+        steps += [{"run": command}, *[{"expect": {"stdout": word}}] * bool(word)]
+    return {"files": {"fruit.txt": _FRUIT}, "steps": steps}
+
+
+def five_commands_for_peers():
+    """Return each tool's file suffix and script. `exec` keeps testscript from its built-ins."""
+    testscript, bats = "", ""
+    cram = f"  $ printf {_FRUIT!r} > fruit.txt\n"
+    for command, word in _COMMANDS.items():
+        testscript += f"exec {command}\n" + f"stdout {word}\n" * bool(word)
+        bats += f"run {command}; [ $status = 0 ]\n" + f"[[ $output == *{word}* ]]\n" * bool(word)
+        cram += f"  $ {command}\n" + f"  *{word}* (glob)\n" * bool(word)
+        cram += "  pear\n" * command.startswith("sort")
+    bats = f"cd $BATS_TEST_TMPDIR; printf {_FRUIT!r} > fruit.txt\n{bats}"
+    return {
+        "testscript": ("txtar", f"{testscript}-- fruit.txt --\n{_FRUIT}"),
+        "cram": ("t", cram),
+        "bats": ("bats", f'@test "case NUMBER" {{\n{bats}}}\n'),
+    }
 
 
 _LATE_REACTIONS = {
