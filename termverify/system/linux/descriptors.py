@@ -17,6 +17,9 @@ if sys.platform != "linux":
 
 _EPOLL_ENTRY = re.compile(rb"^tfd: *(\d+) events: *([0-9a-f]+)(?:.*ino:([0-9a-f]+))?", re.MULTILINE)
 _TIME_LEFT = re.compile(rb"^it_value: \((\d+), (\d+)\)", re.MULTILINE)
+_LISTENER = re.compile(
+    rb"^ *\d+: \S+ \S+ 0A(?: +\S+){5} +(\d+)|^\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+)", re.MULTILINE
+)
 _EPOLLIN = 0x001
 _PIDFD_GETFD = 438  # the same on every architecture
 
@@ -28,14 +31,15 @@ class Targets(NamedTuple):
     """When the nearest timerfd among them expires."""
     inner_ptys: tuple[int, ...] = ()
     """Those that are either side of another pty, as under tmux."""
-    socket: bool = False
+    sockets: frozenset[int] = frozenset()
+    """By inode."""
     hidden: bool = False
     """Something is waited for that /proc does not show, and it may be a timer."""
 
 
 def resolve(tid: int, descriptors: tuple[int, ...], terminals: Mapping[str, str]) -> Targets:
     """`terminals` maps each name of a terminal of the run to its path. Raises OSError."""
-    read, due, inner, socket, hidden = set(), math.inf, [], False, False
+    read, due, inner, sockets, hidden = set(), math.inf, [], set(), False
     pending = list(dict.fromkeys(descriptors))
     for descriptor in pending:
         try:
@@ -47,7 +51,7 @@ def resolve(tid: int, descriptors: tuple[int, ...], terminals: Mapping[str, str]
         elif target.startswith(("/dev/pts/", "/dev/ptmx", "/dev/tty")):
             inner.append(descriptor)
         elif target.startswith("socket:"):
-            socket = True
+            sockets.add(int(target.removeprefix("socket:").strip("[]")))
         elif target == "anon_inode:[eventpoll]":
             members, lost = _epoll_members(tid, descriptor)
             pending += members.difference(pending)
@@ -56,7 +60,13 @@ def resolve(tid: int, descriptors: tuple[int, ...], terminals: Mapping[str, str]
             left = _TIME_LEFT.search(procfs.read(f"/proc/{tid}/fdinfo/{descriptor}"))
             if left and (seconds := int(left[1]) + int(left[2]) / 1e9):
                 due = min(due, time.monotonic() + seconds)
-    return Targets(frozenset(read), due, tuple(inner), socket, hidden)
+    return Targets(frozenset(read), due, tuple(inner), frozenset(sockets), hidden)
+
+
+def listening_sockets(pid: int) -> set[int]:
+    """Return the inodes of the sockets that accept connections in a process's network."""
+    tables = (procfs.read(f"/proc/{pid}/net/{table}") for table in ("tcp", "tcp6", "unix"))
+    return {int(tcp or unix) for text in tables for tcp, unix in _LISTENER.findall(text)}
 
 
 def _epoll_members(tid: int, epoll: int) -> tuple[set[int], bool]:

@@ -43,6 +43,7 @@ class IdlenessProbe:
         self._tree = tree
         self._scanner = Scanner(tree)
         self._sleeps: dict[Thread, _Sleep] = {}
+        self._is_client: dict[frozenset[int], bool] = {}
         self._read_at = self._sampled_at = time.monotonic()
         self._doubt_ends: float | None = None
         self._awake: dict[int, float] = {}
@@ -128,7 +129,7 @@ class IdlenessProbe:
     def reacting_processes(self) -> set[int]:
         """Return those of programs that wait for no input: from a terminal, or else a socket."""
         read = {path for sleep in self._sleeps.values() for path in sleep.targets.terminals}
-        serving = {thread.root for thread, sleep in self._sleeps.items() if sleep.targets.socket}
+        serving = {thread.root for thread, sleep in self._sleeps.items() if sleep.targets.sockets}
 
         def waits_for_input(root: int) -> bool:
             program = self._tree.running.get(root)
@@ -137,7 +138,23 @@ class IdlenessProbe:
                 return bool(read)
             return program.terminal.slave_path in read if program.terminal else root in serving
 
-        return {thread.pid for thread in self._sleeps if not waits_for_input(thread.root)}
+        roots = {thread.root for thread in self._sleeps}
+        reacting = {root for root in roots if not waits_for_input(root)}
+        if reacting != roots and any(map(self._awaits_answer, reacting)):
+            # Whichever program it has asked may answer when a timer fires.
+            reacting = roots
+        return {thread.pid for thread in self._sleeps if thread.root in reacting}
+
+    def _awaits_answer(self, root: int) -> bool:
+        """Whether a terminal's program waits on sockets, and not as a server."""
+        program = self._tree.running.get(root)
+        sleeps = (sleep for thread, sleep in self._sleeps.items() if thread.root == root)
+        sockets = frozenset(inode for sleep in sleeps for inode in sleep.targets.sockets)
+        if not (program and program.terminal and sockets):
+            return False
+        if sockets not in self._is_client:
+            self._is_client[sockets] = sockets.isdisjoint(descriptors.listening_sockets(root))
+        return self._is_client[sockets]
 
     def _in_doubt(self) -> bool:
         if self._doubt_ends is None:
