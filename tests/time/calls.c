@@ -389,6 +389,7 @@ static void show(const char *name) {
     else if (IS("ptrace")) syscall(SYS_ptrace, 0, 0, 0, 0), pause();
     else if (IS("clone")) syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0) ? pause() : _exit(0);
     else if (IS("io_uring_register")) syscall(SYS_io_uring_register, -1, 4, 0, 1), pause();
+    else if (IS("io_uring_setup")) printf("%d", syscall(SYS_io_uring_setup, 1, (char[120]){0}) >= 0);
     else if (IS("io_uring_enter")) {
         char parameters[120] = {0};
         syscall(SYS_io_uring_enter, syscall(SYS_io_uring_setup, 1, parameters), 0, 1, 1, 0, 0);

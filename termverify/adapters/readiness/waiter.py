@@ -299,7 +299,8 @@ class KernelWaiter:
         if last and last.due <= deadline.at and not self._clock:
             self.timer_seconds += sample.idle_seconds - last.idle_seconds
         self._last_idle = sample
-        self.saw_opaque_thread |= sample.opaque
+        # A virtual clock has a warning of its own, which names the program.
+        self.saw_opaque_thread |= sample.opaque and not self._clock
 
 
 def _takes(terminal: TerminalAdapter | None, coming: Input | None) -> bool:

@@ -86,7 +86,7 @@ class VirtualTimeProbe:
         self._told.update(new)
         return tuple(
             Diagnostic(
-                "unseen-wait",
+                "time-flowed",
                 f"{name} waited in a way that hides its timeout, such as io_uring, so virtual "
                 "time passed at its real speed meanwhile, and runs may differ",
             )
