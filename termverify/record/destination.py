@@ -5,13 +5,13 @@ import os
 
 from termverify.errors import InvalidFileError, RunError, UsageError
 from termverify.launch import Launch
-from termverify.runner.starter import SCHEMA_FILE, schema_line
-from termverify.sandbox.workspace import temporary_parent
+from termverify.resources import SCHEMA_FILE, schema_line
 from termverify.scenario.discovery import DEFAULTS_NAMES
 from termverify.scenario.loading import load
 from termverify.scenario.variables import unbind
 from termverify.scenario.writing import to_yaml
 from termverify.storage import write_atomically
+from termverify.system.host import temporary_parent
 from termverify.transcript.observation import Json
 
 

@@ -18,9 +18,8 @@ from termverify.report.console import Console
 from termverify.report.escape import one_line
 from termverify.report.wording import count
 from termverify.runner.interrupts import interrupt_once
-from termverify.sandbox.workspace import temporary_parent
 from termverify.session import Session
-from termverify.system.host import shell_word
+from termverify.system.host import shell_word, temporary_parent
 from termverify.transcript.model import Aborted, Unsupported
 from termverify.transcript.observation import Json
 from termverify.verdict.results import NOT_MADE

@@ -164,6 +164,10 @@ class Device(Printer):
             self.lines, self._main_lines = self._main_lines, []
             self.scrolled = self._main_scrolled
 
+    def main_row(self) -> int:
+        """Return the number of the cursor's row on the main screen, whichever is on show."""
+        return self._main_scrolled + self._main_y if self.alternate else self.scrolled + self.y
+
     # The title
 
     def set_title(self, title: str) -> None:

@@ -6,6 +6,7 @@ from termverify.screen.modes import AUTOWRAP, ORIGIN, REVERSE_WRAP, Modes
 from termverify.screen.output import Output
 from termverify.screen.pen import BACKGROUND
 from termverify.screen.row import Row
+from termverify.transcript.observation import Painted
 
 TAB_WIDTH = 8
 
@@ -61,22 +62,23 @@ class Grid:
             if self.x + 1 == self.painted_to and (under == character or "_" in (under, character)):
                 return  # overstrike, which the output's text reads by itself
         if self._painting:
-            self.note_painting()
+            self.end_painting()
         self.painted_row, self._from_edge = row, not self.x
         # What is first put on a blank row is in the output's text just as it is.
         was = row.cells[:] if row.text is None else row.text
         self._painting = (was, row, self.scrolled + self.y) if was else None
 
-    def note_painting(self) -> None:
-        """Add the row to the output as it is now, unless it holds only the text just printed."""
-        if self._painting:
-            was, row, number = self._painting
-            now = row.render()
-            if not (self._from_edge and len(now) <= self.painted_to and now.isascii()):
-                self.output.add_painted("".join(was).rstrip(" "), now, number)
+    def painting(self) -> Painted | None:
+        """Return the row that is being painted, unless it holds only the text just printed."""
+        if self._painting is None:
+            return None
+        was, now = "".join(self._painting[0]).rstrip(" "), self._painting[1].render()
+        only_printed = self._from_edge and len(now) <= self.painted_to and now.isascii()
+        return None if only_printed or now in ("", was) else Painted(was, now)
 
     def end_painting(self) -> None:
-        self.note_painting()
+        if self._painting and (painted := self.painting()):
+            self.output.add_painted(painted, self._painting[2])
         self._painting = self.painted_row = None
 
     def _row_to_edit(self, start: int) -> Row:

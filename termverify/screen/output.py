@@ -48,7 +48,7 @@ class Output:
         self._settled = ""
         """The readable text up to a point that nothing printed later can alter."""
         self._cut = False
-        self._painted: dict[tuple[str, str], int] = {}
+        self._painted: dict[Painted, int] = {}
         """Each row's text before and after, with its number."""
         self._painted_size = 0
 
@@ -61,26 +61,26 @@ class Output:
             if self._raw_size > LIMIT:
                 self._settle()
 
-    def add_painted(self, was: str, now: str, number: int) -> None:
-        if now != was and now and (was, now) not in self._painted:
-            self._painted_size += len(was) + len(now)
+    def add_painted(self, painted: Painted, number: int) -> None:
+        if painted not in self._painted:
+            self._painted_size += len(painted.was) + len(painted.now)
             if self._painted_size > LIMIT:
                 self._painted, self._painted_size, self._cut = {}, 0, True
-            self._painted[was, now] = number
+            self._painted[painted] = number
 
     def forget_painted(self, number: int, holding: str) -> None:
         self._painted = {
             texts: row
             for texts, row in self._painted.items()
-            if row != number or holding not in texts[1]
+            if row != number or holding not in texts.now
         }
 
-    def read(self, more: str = "") -> Excerpt:
-        """Return the output as it would be with `more` printed after it."""
+    def read(self, more: str, unfinished: Painted | None) -> Excerpt:
+        """Return the output as it would be with some more text, and a row painted thus far."""
         self.gather()
         self._settle()
         text = self._settled + self._readable("".join(self._raw) + more)
-        painted = tuple(map(Painted._make, self._painted))
+        painted = tuple(self._painted | {unfinished: 0} if unfinished else self._painted)
         return Excerpt(text[-LIMIT:], self._cut or len(text) > LIMIT, painted)
 
     def _settle(self) -> None:

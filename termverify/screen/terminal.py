@@ -36,7 +36,7 @@ class Terminal:
         self._backlog: list[str] = []
         self._backlog_size = 0
         self._frame: Frame | None = None
-        self._scrolled_before = 0
+        self._first_output_row = 0
 
     def feed(self, data: bytes) -> bytes:
         """Take a program's output; return the replies, which it may be waiting for."""
@@ -52,6 +52,7 @@ class Terminal:
             return b""
         device = self._current()
         self._interpret(parts)
+        self._frame = None  # a tap may have looked at the screen halfway
         device.output.gather()
         replies = "".join(device.replies).encode()
         device.replies.clear()
@@ -119,13 +120,13 @@ class Terminal:
 
     def output(self, more: str = "") -> Excerpt:
         """Return what was printed since `clear_output`, as if `more` had been printed after it."""
-        self._current().note_painting()
-        return self._device.output.read(more)
+        device = self._current()
+        return device.output.read(more, device.painting())
 
     def clear_output(self) -> None:
         self._current().end_painting()
         self._device.output.clear()
-        self._scrolled_before = self._device.scrolled
+        self._first_output_row = self._device.main_row()
 
     # For the echo filter. Here rows have numbers that stay with them when the screen scrolls.
 
@@ -158,9 +159,9 @@ class Terminal:
 
     @property
     def scrolled(self) -> bool:
-        """Whether rows have left the top of the main screen since `clear_output`."""
+        """Whether text that was printed since `clear_output` has left the top of the screen."""
         device = self._current()
-        return not device.alternate and device.scrolled > self._scrolled_before
+        return not device.alternate and device.scrolled > self._first_output_row
 
     @property
     def bells(self) -> int:

@@ -79,10 +79,13 @@ KEYS = {
     },
     ">3u": {
         "Enter": "\r",
-        "Shift Enter": "␛[13;2u",
+        "Shift Enter": "␛[13;2u␛[13;2:3u",
+        "a": "a␛[97;1:3u",
+        "Escape": "␛[27u␛[27;1:3u",
         "Control a": "␛[97;5u␛[97;5:3u",
         "ArrowUp": "␛[A␛[1;1:3A",
     },
+    ">2u": {"a": "a␛[97;1:3u", "Control c": "\x03␛[99;5:3u", "Tab": "\t"},
     ">5u": {"Control Shift a": "␛[97:65;6u", "Control !": "␛[49:33;6u"},
     ">8u": {"Enter": "␛[13u", "Backspace": "␛[127u"},
     ">1u <u": {"Escape": "␛"},
@@ -106,6 +109,11 @@ def test_keys(setting):
 def test_a_chord_without_bytes_of_its_own_is_refused(chord):
     with pytest.raises(InputError, match=r"cannot be sent.*kitty keyboard protocol"):
         encode_key(tuple(chord.split()), modes())
+
+
+def test_modify_other_keys_1_refuses_what_xterm_sends_as_another_key():
+    with pytest.raises(InputError, match="has only level 1"):
+        encode_key(("Control", "Shift", "a"), modes(">4;1m"))
 
 
 def chords():
@@ -143,7 +151,8 @@ def test_without_a_protocol_only_the_conventional_chords_share_bytes():
 
 
 def test_text():
-    assert encode_text("aé\n", modes(">7u")) == "aé\n".encode()
+    assert encode_text("aé\n", modes(">5u")) == "aé\n".encode()
+    assert readable(encode_text("a\r", modes(">3u"))) == "a␛[97;1:3u\r"
     assert readable(encode_text("aA!\n", modes(">8u"))) == "␛[97u␛[97;2u␛[33u␛[13u"
     assert readable(encode_text("a!é", modes(">24u"))) == "␛[97;;97u␛[49;2;33u␛[233;;233u"
     assert readable(encode_text("a", modes(">10u"))) == "␛[97u␛[97;1:3u"

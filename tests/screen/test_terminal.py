@@ -9,7 +9,7 @@ from termverify.screen import output
 from termverify.screen.palette import COLOR_NAMES, color_hex
 from termverify.screen.terminal import Terminal
 from termverify.screen.width import clusters, text_width
-from termverify.transcript.observation import Cursor, Excerpt, Span, Style
+from termverify.transcript.observation import Cursor, Span, Style
 
 FAMILY = "👩\u200d👧"
 
@@ -44,6 +44,18 @@ SCREENS = {
     "newline mode": ("␛[20ha\nb", "a|b|"),
     "single shift": ("␛*0␛Nqq", "─q||"),
     "columns": ("abc\r\ndef␛[1;2H␛['}␛[2 @", "bc|ef|"),
+    "SL and SR outside the region": ("␛[2Habc␛[2;3r␛[H␛[ @␛[2 A", "|abc|"),
+    "SL and SR inside the region": ("␛[2Habc␛[2;3r␛[2H␛[ @␛[2 A", "|  bc|"),
+    "nothing to repeat after a sequence": ("abc␛[2D␛[b", "abc||"),
+    "reverse wrap from the top left corner": ("␛[?45h\bx", "||     x"),
+    "reverse wrap over a line that did not wrap": ("␛[?45ha\r\n\bx", "a    x||"),
+    "reverse wrap from a pending wrap": ("␛[?45habcdef\bx", "abcdex||"),
+    "text wraps between side margins": ("␛[?69h␛[2;4s␛[1;2Habcde", " abc| de|"),
+    "side margins confine scrolling": ("abcdef\r\nghijkl␛[?69h␛[2;3s␛[S", "ahidef|g  jkl|"),
+    "side margins confine deleting": ("abcdef␛[?69h␛[2;4s␛[1;2H␛[P", "acd ef||"),
+    "side margins confine new lines": ("abcdef␛[?69h␛[2;3s␛[1;2H␛[L", "a  def| bc|"),
+    "a return stops at the left margin": ("␛[?69h␛[3;5s␛[1;4H\rx", "  x||"),
+    "side margins end with their mode": ("␛[?69h␛[2;3s␛[?69labcd", "abcd||"),
     "saved modes": ("␛[?7s␛[?7l␛[?7rabcdefg", "abcdef|g|"),
     "controls inside a sequence": ("abc␛[\r2\x00Cx", "abx||"),
     "a cancelled sequence": ("␛[2\x18Ca␛]0;t\x1ab", "Cab||"),
@@ -130,9 +142,9 @@ def test_only_rows_that_still_run_on_are_joined(stream, lines):
 
 def test_the_line_at_the_cursor():
     terminal = fed("x\r\n> 界  ab cd␛[3D")
-    assert (terminal.cursor_line(), terminal.line_at_cursor()) == ("> 界  ab", "> 界  ab cd")
+    assert terminal.cursor_line() == "> 界  ab"
     terminal.feed(escaped("␛[2;3H"))
-    assert (terminal.cursor_line(), terminal.line_at_cursor()) == ("> ", "> 界  ab cd")
+    assert terminal.cursor_line() == "> "
     assert fed("abcdef").cursor_line() == "abcdef"
 
 
@@ -224,12 +236,41 @@ def test_queries(query, reply):
     ],
 )
 def test_output_however_often_it_is_read(stream, text):
-    assert fed(stream).output() == Excerpt(text)
+    assert fed(stream).output().text == text
     terminal = Terminal(6, 3)
     for byte in escaped(stream):
         terminal.feed(bytes([byte]))
         assert text.startswith(terminal.output().text)
-    assert terminal.output() == Excerpt(text)
+    assert terminal.output() == fed(stream).output()
+
+
+@pytest.mark.parametrize(
+    "stream", ["N\bNA\bAM\bME\bE", "_\bN_\bA_\bM_\bE", "N\b_A\b_ME", "_\bN\bNAME"]
+)
+def test_overstrike_reads_as_it_looks(stream):
+    assert fed(stream).output().text == "NAME"
+
+
+@pytest.mark.parametrize(
+    ("change", "now"), [("␛[2Grror", "error"), ("␛[2G␛[P", "eter"), ("␛[G␛[@c", "center")]
+)
+def test_a_row_of_which_a_few_cells_change_is_kept_whole(change, now):
+    terminal = fed("enter")
+    terminal.clear_output()
+    terminal.feed(escaped(change + "␛[2J"))
+    assert terminal.output().painted == (("enter", now),)
+
+
+def test_only_output_that_has_itself_left_the_screen_counts_as_scrolled():
+    terminal = fed("1\r\n2\r\n3")
+    assert not terminal.scrolled
+    terminal.feed(b"\r\n")
+    assert terminal.scrolled
+    terminal.clear_output()
+    terminal.feed(b"a\r\nb\r\nc")
+    assert not terminal.scrolled
+    terminal.feed(b"\r\n")
+    assert terminal.scrolled
 
 
 def test_output_keeps_its_end_and_says_when_it_is_cut():
@@ -241,7 +282,7 @@ def test_output_keeps_its_end_and_says_when_it_is_cut():
     terminal.feed(b"old")
     terminal.clear_output()
     terminal.feed(b"new")
-    assert terminal.output() == Excerpt("new")
+    assert terminal.output()[:2] == ("new", False)
 
 
 def test_widths():

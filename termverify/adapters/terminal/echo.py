@@ -131,15 +131,15 @@ class EchoFilter:
             return terminal.feed(data)
         # A flood is too slow to follow stroke by stroke, and plain lines can be searched instead.
         start, end = data.index(b"\n") + 1, data.rindex(b"\n") + 1
-        terminal.feed(data[:start])
+        replies = terminal.feed(data[:start])  # it may end a query that the last read began
         awaited = (line.text.split()[0][:4].encode() for line in self._ahead[:_MOST_COMPARED])
         if self._line or not self._ahead or any(word in data for word in awaited):
-            return terminal.feed(data[start:])
+            return replies + terminal.feed(data[start:])
         self._release()
         terminal.tap(None)
-        terminal.feed(data[start:end])
+        replies += terminal.feed(data[start:end])
         terminal.tap(self._hold)
-        return terminal.feed(data[end:])
+        return replies + terminal.feed(data[end:])
 
     def output(self) -> Excerpt:
         echoed = (*self._echoed, *self._take_echoed())
