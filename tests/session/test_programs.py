@@ -200,3 +200,27 @@ def test_until_believes_only_a_settled_program(tmp_path):
         steps: [{press: Enter, until: there}]
         """
     fails(tmp_path, scenario)
+
+
+@pytest.mark.parametrize("clock", [[], ["--clock", "virtual"]], ids=["real", "virtual"])
+def test_a_service_s_slow_answer_is_part_of_the_reaction(tmp_path, clock):
+    """The service also waits for other clients, and its timer lies beyond the horizon."""
+    scenario = """
+        horizon: 100ms
+        services:
+          api: python3 api.py ${{ ports.api }}
+        files:
+          api.py: |
+            import socket, sys, threading
+            server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+            while True:
+                threading.Timer(0.6, server.accept()[0].send, [b"Error"]).start()
+          app.py: |
+            import socket, sys
+            input("> ")
+            input(socket.create_connection(("127.0.0.1", int(sys.argv[1]))).recv(9))
+        command: python3 app.py ${{ ports.api }}
+        timeout: 3s
+        steps: [submit: go, expect: {screen: {absent: Error}}]
+        """
+    assert "is on the screen" in fails(tmp_path, scenario, *clock)
