@@ -190,3 +190,5 @@ class Observation(NamedTuple):
     """The text last copied with OSC 52."""
     elapsed_ms: int | None = None
     """Virtual time since the start. None in real time."""
+    scrolled: bool = False
+    """Rows have left the top of the main screen since the last input. It is not stored."""
