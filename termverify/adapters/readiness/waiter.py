@@ -11,7 +11,17 @@ from termverify.adapters.terminal.adapter import TerminalAdapter
 from termverify.launch import Launch
 from termverify.system import host
 from termverify.system.sample import BusySample, IdleSample, Probe, Sample, VirtualProbe
-from termverify.transcript.inputs import ESCAPE, Input, Key, Paste, Resize, Signal, Stop, Text
+from termverify.transcript.inputs import (
+    ESCAPE,
+    Input,
+    Key,
+    Mouse,
+    Paste,
+    Resize,
+    Signal,
+    Stop,
+    Text,
+)
 from termverify.transcript.observation import Ending
 
 Condition = Callable[[], bool]
@@ -26,6 +36,8 @@ _RECHECK_SECONDS = 0.05
 _BRIEF_SECONDS = 0.05
 """Less work than this, such as a timer's tick, does not interrupt a wait that is reported."""
 _MOST_REAL_GRACE = 1.0
+_KEY_GAP = 0.002
+"""Virtual seconds between two keys. tmux takes keys within a millisecond for a paste."""
 
 
 def interrupts(coming: Input | None) -> bool:
@@ -117,6 +129,7 @@ class KernelWaiter:
         self._changes_at_input = 0
         self._pause_for_output = _PAUSE_FOR_FIRST_OUTPUT
         self._doing_since = probe.now()
+        self._next_key_at = 0.0
         self._painting_since: float | None = None
         self._ran_out = False
         """Whether the last wait under virtual time was ended by the real clock."""
@@ -143,6 +156,7 @@ class KernelWaiter:
         self._changes_at_input = self._watched.changes
         if sent is not None:
             self._pause_for_output = _PAUSE_FOR_OUTPUT
+            self._next_key_at = self._probe.now() + _KEY_GAP
         elif self._watched.terminal is None:
             self._pause_for_output = 0.0
         self._sample = self._last_idle = self._cleared = None
@@ -150,6 +164,19 @@ class KernelWaiter:
         self._doing_since = self._probe.now()
 
     def for_input(self, coming: Input | None, deadline: Deadline, over: Condition) -> Ending:
+        ending = self._until_ready(coming, deadline, over)
+        until, sample = self._next_key_at, self._sample
+        is_key = isinstance(coming, Key | Text | Paste | Mouse)
+        if self._clock and is_key and isinstance(sample, IdleSample) and self._clock.now() < until:
+            if sample.clock_stands and sample.due > until:
+                self._clock.jump_clock(until)
+            elif ending != "exited":
+                self._cleared = None
+                self.for_time(until, deadline, over)
+                return self._until_ready(coming, deadline, over)
+        return ending
+
+    def _until_ready(self, coming: Input | None, deadline: Deadline, over: Condition) -> Ending:
         escape, horizon = self._after_escape, self._horizon
         if self._cleared is None and self.program_reads and not escape:
             self._cleared = "idle"
