@@ -72,12 +72,16 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    # Start-up is most of a short run. What both sides need is imported before the first worker
+    # is forked, and the rest side by side.
+    from termverify.checks.registry import registry
+    from termverify.runner import snapshots
+    from termverify.runner.options import Options
+
+    registry()
     with Pool(arguments.jobs, may_fork=True) as pool:
-        # The worker's imports then overlap ours.
         pool.warm_up()
         from termverify.report.console import Console
-        from termverify.runner import snapshots
-        from termverify.runner.options import Options
         from termverify.runner.selection import LastFailed
         from termverify.runner.suite import SuiteRun
         from termverify.scenario.loading import load

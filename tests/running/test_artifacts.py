@@ -22,7 +22,7 @@ def test_a_failure_keeps_every_program_and_no_secret(tmp_path):
     scenario = """
         env: {KEY: "${{ env.TOKEN }}"}
         secrets: ${{ env.TOKEN }}
-        setup: echo set up $KEY
+        setup: echo set up $KEY; sleep 600 &
         services: {api: {shell: echo serving $KEY; exec sleep 600}}
         shell: echo first $KEY; cat
         steps:
@@ -37,10 +37,10 @@ def test_a_failure_keeps_every_program_and_no_secret(tmp_path):
     fails(tmp_path, scenario, "--artifacts=out", env={"TOKEN": "s3cr3t-value"})
     (folder,) = (tmp_path / "out").iterdir()
     kept = texts(folder)
-    stars = "*" * 12
-    assert f"[stdout]\nout {stars}\n[stderr]\nerr {stars}\n[exit code 0]\n" in kept["commands.log"]
-    assert kept["services/api.log"] == f"serving {stars}\n"
-    assert kept["home/token"] == f"{stars}\n"
+    dots = "•" * 12
+    assert f"[stdout]\nout {dots}\n[stderr]\nerr {dots}\n[exit code 0]\n" in kept["commands.log"]
+    assert kept["services/api.log"] == f"serving {dots}\n"
+    assert kept["home/token"] == "************\n"
     assert "set up" in kept["setup.log"]
     assert all("first" in kept[name] for name in ("run.cast", "terminals/main.txt"))
     assert all("second" in kept[name] for name in ("terminals/other.cast", "screen.txt"))
