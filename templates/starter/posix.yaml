@@ -17,9 +17,9 @@ files:
   fruit.txt: |
     pear
     apple
-shell: read -r first < fruit.txt && echo "$first" > first.txt
 steps:
+  - run: sort -o sorted.txt fruit.txt     # runs to its end, and must exit with 0
   - expect:
-      exit: 0
+      stderr: {equals: ""}
       files:
-        first.txt: {contains: pear, absent: apple}
+        sorted.txt: {ordered: [apple, pear]}

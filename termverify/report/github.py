@@ -47,7 +47,7 @@ def _message_lines(failure: Failure, result: Result) -> Iterator[str]:
     yield from (f"used at {place(use)}" for use in reversed(failure.uses))
     yield failure.after and f"after {failure.after}"
     yield failure.activity
-    if result.virtual_ms is not None:
+    if result.virtual_ms:
         yield f"at {duration(result.virtual_ms)} of virtual time"
     yield from failure.hints
     if command := failure.command:

@@ -74,7 +74,7 @@ def duration(milliseconds: int) -> str:
 def time_taken(result: Result) -> str:
     """`40 ms`, or `40 ms, 15 min of virtual time`."""
     real = duration(result.duration_ms)
-    if result.virtual_ms is None:
+    if not result.virtual_ms:
         return real
     return f"{real}, {duration(result.virtual_ms)} of virtual time"
 
