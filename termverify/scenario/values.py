@@ -105,7 +105,8 @@ def run_path(written: str, node: Node, captured: Collection[str] = ()) -> str:
 
     A variable that has been `captured` is not the built-in one of that name.
     """
-    path = _normalized(written, node.key(), captured)
+    # The home is no file, so `~` alone is what a program makes that fails to expand it.
+    path = _normalized("./~" if written == "~" else written, node.key(), captured)
     if path in (".", "~/"):
         raise _outside(written, node.key())
     return path + "/" * written.endswith("/")

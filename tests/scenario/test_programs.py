@@ -54,6 +54,7 @@ def test_the_arguments_of_the_scenarios_own_command_stay_as_written(tmp_path):
         ("~/.config//a", "~/.config/a"),
         ("${{ home }}/a", "~/a"),
         ("./~/a", "./~/a"),
+        ("~", "./~"),
         ("~ada/a", "~ada/a"),
         ("logs/*.tmp", "logs/*.tmp"),
         ("a/", "a/"),
