@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from termverify.checks import explaining, patterns
+from termverify.checks import patterns
 from termverify.checks.check import Explanation
 from termverify.checks.process import checks_exit, expects_exit
 from termverify.checks.snapshot import SnapshotCheck
@@ -37,6 +37,7 @@ from termverify.verdict.weak_checks import WeakChecks
 
 _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch", "time-flowed")
 _STEP_WARNING_CODES = ("pipe-left-open",)
+_KEPT_OF_EACH_END = 10_000
 # How programs end when they are asked to: by the signal, or with a code that stands for one.
 _EXITS_ON_REQUEST = (
     *(Exit("signal", name) for name in ("SIGTERM", "SIGHUP")),
@@ -339,16 +340,20 @@ class _Judge:
         if not (command and now and (now.is_current or checked)):
             return None
         streams = (
-            self._tail(each.text) if each else "" for each in (command.stdout, command.stderr)
+            self._excerpt(each.text) if each else "" for each in (command.stdout, command.stderr)
         )
         return CommandView(command.text, str(command.exit or ""), *streams)
 
     def _programs(self) -> tuple[ProgramView, ...]:
         views = self._context.programs[: self._taken]
-        return tuple(view._replace(log=self._tail(view.log)) for view in views[-1]) if views else ()
+        return (
+            tuple(view._replace(log=self._excerpt(view.log)) for view in views[-1]) if views else ()
+        )
 
-    def _tail(self, text: str) -> str:
-        return text and explaining.tail(self._redactor.hide(text))
+    def _excerpt(self, text: str) -> str:
+        """Each report shortens it further, as far as it must."""
+        text, kept = self._redactor.hide(text), _KEPT_OF_EACH_END
+        return text if len(text) <= 2 * kept else f"{text[:kept]}\n…\n{text[-kept:]}"
 
     def _step_result(self, epoch: Epoch, held: bool) -> StepResult:
         seen = self._seen or Observation()
