@@ -188,3 +188,11 @@ while not process.exit():
 os.write(report, process.stdout.read() + b" " + process.stderr.read())
 """
     assert subprocess.check_output([sys.executable, "-c", code]) == b"in err\n"
+
+
+@linux_only
+def test_a_daemon_that_is_stopped_does_not_linger_as_a_zombie(box):
+    made = box()
+    pid = made.shell("sleep 600 >/dev/null 2>&1 & echo $!")
+    stop = f"kill {pid}; while kill -0 {pid} 2>/dev/null; do sleep 0.01; done; echo gone"
+    assert made.shell(stop) == "gone"

@@ -131,7 +131,7 @@ class PosixTree:
         if self.sees_descendants:
             with contextlib.suppress(OSError):
                 libc.call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-            self.strangers = frozenset(procfs.children(os.getpid()))
+            self.strangers = frozenset(_own_children())
 
     def start(self, invocation: Invocation, streams: Streams) -> PosixProcess:
         if self._is_closed:
@@ -167,6 +167,8 @@ class PosixTree:
         return process
 
     def wait(self, seconds: float) -> bool:
+        if seconds > 0:
+            self._reap_orphans()
         unannounced = [each for each in self.running.values() if each.exit_notice is None]
         if not unannounced:
             return self._wait_for_descriptors(seconds)
@@ -177,6 +179,11 @@ class PosixTree:
                 return moved
             pause = min(pause * 1.5, 0.005)
         return True
+
+    def _reap_orphans(self) -> None:
+        """Do as init would. A command that stops a daemon may wait until its pid is gone."""
+        if self.sees_descendants and (dead := _dead_child()) and dead not in self.running:
+            self.reap([pid for pid in self.roots() if pid not in self.running])
 
     def _wait_for_descriptors(self, seconds: float) -> bool:
         exiting = {p.exit_notice: p for p in self.running.values() if p.exit_notice is not None}
@@ -205,8 +212,8 @@ class PosixTree:
         """Return our own children that belong to the run: started programs, and orphans."""
         if not self.sees_descendants:
             return list(self.running)
-        children = procfs.children(os.getpid())
-        return [pid for pid in children if pid not in self.strangers and pid not in self.helpers]
+        others = self.strangers | self.helpers
+        return [pid for pid in _own_children() if pid not in others]
 
     def pids(self) -> list[int]:
         found = self.roots()
@@ -216,6 +223,8 @@ class PosixTree:
         return found
 
     def has_processes(self) -> bool:
+        if any(process.exit() is None for process in list(self.running.values())):
+            return True
         # The children of one that has just died may be missing from the list, so look again.
         while (roots := self.roots()) and self.reap(roots):
             pass
@@ -270,6 +279,22 @@ class PosixTree:
             return poll_child(pid) is not None
         except ChildProcessError:
             return True
+
+
+def _dead_child() -> int | None:
+    """Return one that could be reaped, 0 if all are alive, or None if we have no children."""
+    if sys.platform == "linux":
+        try:
+            dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return None
+        return dead.si_pid if dead else 0
+    return 0
+
+
+def _own_children() -> list[int]:
+    # Mostly there are none, which /proc takes far longer to tell.
+    return [] if _dead_child() is None else procfs.children(os.getpid())
 
 
 def _enter(hook: StartHook) -> None:
