@@ -4,17 +4,17 @@ A fork copies the page tables, and then each page that either side touches: a th
 Python's own `os.posix_spawn` cannot change the folder.
 """
 
-import contextlib
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache, lru_cache
 
 from termverify.system.linux.libc import library
 from termverify.system.process import Invocation
 
 _DEFAULT_SIGNALS, _SIGNAL_MASK, _NEW_SESSION = 0x04, 0x08, 0x80
 _EVERY_SIGNAL, _NO_SIGNAL = b"\xff" * 128, bytes(128)
-_STRUCTURE_BYTES = 1024  # Opaque, and on x86-64 at most 336.
+_Structure = ctypes.c_char * 1024  # Opaque, and on x86-64 at most 336 bytes.
 
 
 def is_available() -> bool:
@@ -23,40 +23,43 @@ def is_available() -> bool:
 
 def spawn(invocation: Invocation, stdio: Sequence[int], terminal_path: str | None) -> int:
     """Return the pid of a new session's leader. The descriptors in `stdio` are all above 2."""
-    pid = ctypes.c_int()
-    words = _strings(invocation.words)
-    variables = _strings(list(map("=".join, invocation.environment.items())))
-    steps: list[tuple[object, ...]] = []
-    if terminal_path:
-        # The first terminal that a session's leader opens becomes the session's own.
-        steps.append(("open", 0, os.fsencode(terminal_path), os.O_RDWR, 0))
-    steps += [("dup2", descriptor, number) for number, descriptor in enumerate(stdio)]
-    steps += [("chdir_np", os.fsencode(invocation.folder)), ("closefrom_np", 3)]
-    with _structure("posix_spawn_file_actions") as actions, _structure("posix_spawnattr") as chosen:
-        _call("posix_spawnattr_setflags", chosen, _DEFAULT_SIGNALS | _SIGNAL_MASK | _NEW_SESSION)
-        _call("posix_spawnattr_setsigdefault", chosen, _EVERY_SIGNAL)
-        _call("posix_spawnattr_setsigmask", chosen, _NO_SIGNAL)
-        for name, *arguments in steps:
-            _call(f"posix_spawn_file_actions_add{name}", actions, *arguments)
-        _call("posix_spawn", ctypes.byref(pid), words[0], actions, chosen, words, variables)
+    libc, pid, actions = library(), ctypes.c_int(), _Structure()
+    words = _strings("\0".join(invocation.words))
+    variables = _strings("\0".join(map("=".join, invocation.environment.items())))
+    _check(libc.posix_spawn_file_actions_init(actions))
+    try:
+        if terminal_path:
+            # The first terminal that a session's leader opens becomes the session's own.
+            path = os.fsencode(terminal_path)
+            _check(libc.posix_spawn_file_actions_addopen(actions, 0, path, os.O_RDWR, 0))
+        for number, descriptor in enumerate(stdio):
+            _check(libc.posix_spawn_file_actions_adddup2(actions, descriptor, number))
+        _check(libc.posix_spawn_file_actions_addchdir_np(actions, os.fsencode(invocation.folder)))
+        _check(libc.posix_spawn_file_actions_addclosefrom_np(actions, 3))
+        _check(
+            libc.posix_spawn(ctypes.byref(pid), words[0], actions, _attributes(), words, variables)
+        )
+    finally:
+        libc.posix_spawn_file_actions_destroy(actions)
     return pid.value
 
 
-def _call(function: str, *arguments: object) -> None:
-    if number := getattr(library(), function)(*arguments):
+@cache
+def _attributes() -> object:
+    libc, chosen = library(), _Structure()
+    _check(libc.posix_spawnattr_init(chosen))
+    _check(libc.posix_spawnattr_setflags(chosen, _DEFAULT_SIGNALS | _SIGNAL_MASK | _NEW_SESSION))
+    _check(libc.posix_spawnattr_setsigdefault(chosen, _EVERY_SIGNAL))
+    _check(libc.posix_spawnattr_setsigmask(chosen, _NO_SIGNAL))
+    return chosen
+
+
+def _check(number: int) -> None:
+    if number:
         raise OSError(number, os.strerror(number))
 
 
-@contextlib.contextmanager
-def _structure(kind: str) -> Iterator[object]:
-    memory = ctypes.create_string_buffer(_STRUCTURE_BYTES)
-    _call(f"{kind}_init", memory)
-    try:
-        yield memory
-    finally:
-        _call(f"{kind}_destroy", memory)
-
-
-def _strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p]":
-    encoded = os.fsencode("\0".join(texts)).split(b"\0") if texts else []
+@lru_cache(maxsize=2)  # A run's commands mostly share their environment.
+def _strings(joined: str) -> "ctypes.Array[ctypes.c_char_p]":
+    encoded = os.fsencode(joined).split(b"\0") if joined else []
     return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
