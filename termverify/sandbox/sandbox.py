@@ -109,7 +109,7 @@ class Sandbox:
             process = self.start(Command(shell=text, cwd="."), ToFile(log))
             if failure := finish_line(self.processes, process, log, timeout, self.virtual_clock):
                 printed = tail(log)
-                parts = (f"the setup line `{text.strip()}` {failure}", printed, self.setup_output())
+                parts = (f"the setup line `{text.strip()}` {failure}", printed)
                 raise SetupError("\n".join(filter(None, (*parts, *self.hints(printed)))), index)
             self._setup.append(FinishedLine(text, log))
 

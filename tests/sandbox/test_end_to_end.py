@@ -5,17 +5,29 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from support import PROJECT, TERMVERIFY, linux_only, needs, run_yaml, termverify
+from support import PROJECT, TERMVERIFY, linux_only, needs, run_yaml, termverify, write
 
 from termverify.launch import CONSTRAINT_ORDER
 
 pytestmark = linux_only
 
 NOBODY = 65534
+# It runs a command as default Docker would: `unshare` fails with EPERM.
+WITHOUT_NAMESPACES = """
+import errno, os, sys
+from termverify.system.linux.libc import renounce_privileges
+from termverify.system.linux.seccomp import *
+unshare = {"x86_64": 272, "aarch64": 97}[os.uname().machine]
+code = do(LOAD, NUMBER) + when(unshare, do(RETURN, FAIL_WITH | errno.EPERM)) + do(RETURN, ALLOW)
+renounce_privileges()
+Filter(pack(code)).enforce()
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 def tiers(result):
@@ -28,30 +40,74 @@ def port():
         yield server.getsockname()[1]
 
 
-@needs("faketime", "setpriv")
-def test_the_acceptance_cases_pass_for_an_unprivileged_user():
+@pytest.fixture
+def folder():
+    """One that `nobody` can reach."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shutil.copytree(PROJECT / "tests/acceptance/constraints/pass", folder, dirs_exist_ok=True)
-        become = []
-        if os.getuid() == 0:
-            # The user owns the folder, so only the sandbox can refuse a write to it.
-            os.chown(folder, NOBODY, NOBODY)
-            become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-            # Python may be installed where only root can read. This grants reading and no more.
-            become += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-        done = subprocess.run(
-            [*become, *TERMVERIFY, "run", ".", "--strict", "--report", "json=result.json"],
-            cwd=folder,
-            env={"PATH": os.defpath, "HOME": name},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert (folder / "result.json").stat().st_uid != 0
-        for result in json.loads((folder / "result.json").read_bytes())["scenarios"]:
-            assert tuple(tiers(result)) == CONSTRAINT_ORDER
-            assert tiers(result)["filesystem"] == tiers(result)["network"] == "os"
+        yield Path(name)
+
+
+def passed_unprivileged(folder, *arguments, under=()):
+    """Run a folder's scenarios, which must pass, and return their results."""
+    become = []
+    if os.getuid() == 0:
+        # The user owns the folder, so only the sandbox can refuse a write to it.
+        os.chown(folder, NOBODY, NOBODY)
+        become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        # Python may be installed where only root can read. This grants reading and no more.
+        become += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    done = subprocess.run(
+        [*become, *under, *TERMVERIFY, "run", "--strict", "--report=json=result.json", *arguments],
+        cwd=folder,
+        env={"PATH": os.defpath, "HOME": str(folder)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (folder / "result.json").stat().st_uid != 0
+    return json.loads((folder / "result.json").read_bytes())["scenarios"]
+
+
+@needs("faketime", "setpriv")
+def test_the_acceptance_cases_pass_for_an_unprivileged_user(folder):
+    shutil.copytree(PROJECT / "tests/acceptance/constraints/pass", folder, dirs_exist_ok=True)
+    for result in passed_unprivileged(folder, "."):
+        assert tuple(tiers(result)) == CONSTRAINT_ORDER
+        assert tiers(result)["filesystem"] == tiers(result)["network"] == "os"
+
+
+@needs("setpriv", "unshare", "curl", "/usr/bin/python3")
+@pytest.mark.parametrize("namespaces", [True, False])
+@pytest.mark.parametrize("waiting", ["ready: auto", "ready: poll", "constraints: {clock: virtual}"])
+def test_an_unprivileged_user_gets_services_and_a_true_receipt(folder, port, namespaces, waiting):
+    unprivileged = {"user": NOBODY} if os.getuid() == 0 else {}
+    if namespaces and subprocess.run(["unshare", "-Urn", "true"], **unprivileged).returncode:
+        pytest.skip("platform: needs user namespaces")
+    write(
+        folder / "case.yaml",
+        f"""
+        {waiting}
+        timeout: 60s
+        services:
+          web: python3 -m http.server --bind 127.0.0.1 ${{{{ ports.web }}}}
+        files: {{hello.txt: hi there}}
+        steps:
+          - run: curl -sS http://127.0.0.1:${{{{ ports.web }}}}/hello.txt
+          - expect: {{stdout: {{equals: hi there}}, logs: {{web: GET /hello.txt}}}}
+          - start: curl -sS http://127.0.0.1:${{{{ ports.web }}}}/hello.txt
+          - expect: {{screen: hi there, exit: 0}}
+          - run: [bash, -c, ": < /dev/tcp/127.0.0.1/{port} && echo reached || echo refused"]
+          - expect: {{stdout: {"refused" if namespaces else "reached"}}}
+          - run: touch ${{{{ here }}}}/escaped
+          - expect: {{exit: 1, stderr: Permission denied}}
+        """,
+    )
+    under = [] if namespaces else [sys.executable, "-c", WITHOUT_NAMESPACES]
+    for result in passed_unprivileged(folder, "case.yaml", under=under):
+        network = result["receipts"][-1]
+        reach = "out of reach" if namespaces else "within reach"
+        assert network["tier"] == "os"
+        assert f"the host's loopback services are {reach}" in network["mechanism"]
 
 
 def test_a_refused_write_names_the_key_that_allows_it(tmp_path):
