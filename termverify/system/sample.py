@@ -63,14 +63,17 @@ class Probe(Protocol):
 class VirtualProbe(Probe, Protocol):
     """Its clock starts at 0, and is ours to move. Raises NoVirtualTimeError."""
 
-    def move_clock(self, limit: float, real_deadline: float, each_timer: bool) -> None:
-        """Let time pass up to `limit`, but stop at any output or exit, or after `each_timer`."""
+    def move_clock(self, limit: float, real_deadline: float, lull: float) -> None:
+        """Let time pass up to `limit`, but stop at any output or exit. See `rules.MoveClock`."""
 
     def jump_clock(self, to: float) -> None:
         """Set the clock. Each overdue timer fires once, when it is next moved."""
 
     def let_flow(self) -> None:
         """Have the clock follow real time from now on, for a person at the keyboard."""
+
+    def slowdown(self) -> float:
+        """Return how many times longer the run has taken than it would with cores to spare."""
 
     def why_flowing(self) -> str | None:
         """Say what was last seen to make time pass at its real speed, if anything was."""

@@ -120,12 +120,12 @@ CHECKS = {
     "virtual time moves for a false check": (NO, [(virtual(0), False, MoveClock(5.0))]),
     "and for a true one only to the end of the horizon": (
         MUST,
-        [(virtual(0, 0.1), True, MoveClock(0.525))],
+        [(virtual(0, 0.1), True, MoveClock(0.525, 0.5))],
     ),
     "or, for a program that does not read, to the deadline": (
         MUST,
         [
-            (virtual(0, 0.1, reading=False), True, MoveClock(0.525)),
+            (virtual(0, 0.1, reading=False), True, MoveClock(0.525, 0.5)),
             (virtual(0.6, 0.7, reading=False), True, MoveClock(6.0)),
         ],
     ),
@@ -169,11 +169,11 @@ INPUTS = {
     "at the deadline it is sent anyway": ({}, [(idle(5, 5.1, reading=False), "idle")]),
     "virtual time stops at the deadline": (
         {},
-        [(virtual(4.9, 5.1, reading=False), MoveClock(5.0))],
+        [(virtual(4.9, 5.1, reading=False), MoveClock(5.0, 0.5))],
     ),
     "virtual time moves to the end of the horizon": (
         {},
-        [(virtual(0, 0.2, reading=False), MoveClock(0.525))],
+        [(virtual(0, 0.2, reading=False), MoveClock(0.525, 0.5))],
     ),
 }
 

@@ -39,8 +39,11 @@ class MoveClock(NamedTuple):
     """Nothing can change until the next timer fires, or until this time."""
 
     limit: float
-    each_timer: bool = True
-    """Whether to look after each timer, or only once there is output or an exit."""
+    lull: float = 0.0
+    """Look again once no timer is due for so long, or a terminal begins or ceases to be read.
+
+    With 0 that is after each timer; with infinity, only once there is output or an exit.
+    """
 
 
 Decision = Ending | MoveClock | None
@@ -70,10 +73,12 @@ class _Horizon:
             return "settled"
         return "ticking" if self._left(sample) <= 0 and not self._owed else None
 
-    def end(self, sample: IdleSample) -> float:
-        """Return when it will be spent if the programs stay idle; never, if it is spent."""
+    def move(self, sample: IdleSample, limit: float) -> MoveClock:
+        """Run through what is left of it in one go. Beyond it, look after each timer."""
         left = self._left(sample)
-        return sample.at + left if left > 0 else math.inf
+        return (
+            MoveClock(min(sample.at + left, limit), self.seconds) if left > 0 else MoveClock(limit)
+        )
 
     def _left(self, sample: IdleSample) -> float:
         spent = self._idle_and_reading if sample.reading else self._idle
@@ -108,7 +113,7 @@ class CheckRule:
             believed = self.is_holding and self._settling is Settling.TRY
             return "idle" if believed and isinstance(sample, IdleSample) else "deadline"
         if isinstance(sample, IdleSample) and sample.clock_stands:
-            return MoveClock(min(limit, self._horizon.end(sample)) if self.is_holding else limit)
+            return self._horizon.move(sample, limit) if self.is_holding else MoveClock(limit)
         return None
 
     def _ending(self, sample: IdleSample, holding: bool, exited: bool) -> Ending | None:
@@ -149,7 +154,7 @@ class InputRule:
         if ending or attentive or sample.at >= self._deadline:
             return "idle"
         if sample.clock_stands:
-            return MoveClock(min(self._deadline, self._horizon.end(sample)))
+            return self._horizon.move(sample, self._deadline)
         return None
 
 
@@ -158,7 +163,7 @@ class ClockRule(NamedTuple):
 
     until: float
     ending: Ending
-    each_timer: bool
+    lull: float
 
     def decide(self, sample: Sample) -> Decision:
         if isinstance(sample, BusySample):
@@ -168,7 +173,7 @@ class ClockRule(NamedTuple):
             return self.ending if sample.at >= self.until and sample.seconds > _RESTLESS else None
         if sample.at >= self.until and sample.due > self.until:
             return self.ending
-        return MoveClock(self.until, self.each_timer) if sample.clock_stands else None
+        return MoveClock(self.until, self.lull) if sample.clock_stands else None
 
 
 def _is_calm(sample: IdleSample, horizon: float) -> bool:

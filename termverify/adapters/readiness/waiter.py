@@ -50,6 +50,8 @@ class Deadline(NamedTuple):
     """On the run's clock."""
     real: float
     """On the real one, which bounds a wait under virtual time too."""
+    seconds: float = 0.0
+    """How long the wait was given."""
 
 
 class Watched(Protocol):
@@ -149,7 +151,7 @@ class KernelWaiter:
         return isinstance(sample, IdleSample) and not (sample.reading or sample.opaque)
 
     def deadline(self, seconds: float) -> Deadline:
-        return Deadline(self._probe.now() + seconds, time.monotonic() + seconds)
+        return Deadline(self._probe.now() + seconds, time.monotonic() + seconds, seconds)
 
     def input_sent(self, sent: Input | None, data: bytes = b"") -> None:
         self._probe.input_sent()
@@ -183,7 +185,7 @@ class KernelWaiter:
         if self._cleared is None:
             if escape:
                 horizon = max(horizon, rules.ESCAPE_SECONDS)
-                deadline = Deadline(deadline.at + horizon, deadline.real + horizon)
+                deadline = deadline._replace(at=deadline.at + horizon, real=deadline.real + horizon)
             rule = rules.InputRule(deadline.at, horizon, outlast_timers=escape)
 
             def decide(sample: Sample) -> Decision:
@@ -208,7 +210,7 @@ class KernelWaiter:
         def decide(sample: Sample) -> Decision:
             decision = rule.decide(sample, lambda: truth.at(sample), self.subject_exited())
             if by_output and isinstance(decision, MoveClock) and not rule.is_holding:
-                return decision._replace(each_timer=False)
+                return decision._replace(lull=math.inf)
             return decision
 
         return self._follow(decide, deadline, over, lambda: rule.grace)
@@ -216,19 +218,19 @@ class KernelWaiter:
     def for_end(self, over: Condition) -> Ending:
         # A busy machine may stretch the horizon, which is counted in idle time.
         deadline = self.deadline(2 * self._horizon)
-        deadline = deadline._replace(real=min(deadline.real, self.deadline(self._timeout).real))
+        deadline = self.deadline(self._timeout)._replace(at=deadline.at)
         rule = rules.InputRule(deadline.at, self._horizon, outlast_timers=True)
         return self._follow(lambda sample: rule.decide(sample, False, lambda: True), deadline, over)
 
     def for_event(self, deadline: Deadline, over: Condition, by_output: bool = False) -> Ending:
         if self._clock is None:
             return _await_event(self._watched, deadline, over)
-        rule = rules.ClockRule(deadline.at, "deadline", each_timer=not by_output)
+        rule = rules.ClockRule(deadline.at, "deadline", math.inf if by_output else 0.0)
         return self._follow(rule.decide, deadline, over, needs_picture=False)
 
     def for_time(self, until: float, deadline: Deadline, over: Condition) -> Ending:
         """Run the timers that are due by a virtual time, in order."""
-        rule = rules.ClockRule(until, "idle", each_timer=False)
+        rule = rules.ClockRule(until, "idle", math.inf)
         return self._follow(rule.decide, deadline, over, needs_picture=False)
 
     def activity(self) -> str:
@@ -258,7 +260,7 @@ class KernelWaiter:
         ran_out = "`timeout` bounds real time too, and ran out"
         if idle is None:
             return f"{ran_out} while the {who} had been busy"
-        return f"{ran_out} when virtual time had reached {self._probe.now():.2f} s"
+        return f"{ran_out} before all timers had run: raise it, or `advance` with `jump: true`"
 
     def _live_terminal(self) -> TerminalAdapter | None:
         terminal = self._watched.terminal
@@ -292,11 +294,14 @@ class KernelWaiter:
                 decision = self._in_update(decide, sample) if in_update else decide(sample)
                 self._painting_since = self._painting_since if in_update else None
                 real_limit = deadline.real + min(grace(), _MOST_REAL_GRACE)
+                if time.monotonic() > real_limit:
+                    # Time spent waiting for a core does not count, or load would change verdicts.
+                    real_limit += deadline.seconds * (self._clock.slowdown() - 1)
                 if not isinstance(decision, str) and time.monotonic() > real_limit:
                     self._ran_out = True
                     decision = decide(BusySample(math.inf, 0.0))
                 if isinstance(decision, MoveClock):
-                    self._clock.move_clock(decision.limit, real_limit, decision.each_timer)
+                    self._clock.move_clock(decision.limit, real_limit, decision.lull)
                     began, pause = time.monotonic(), 0.0
                     continue
             if isinstance(decision, str):

@@ -1,8 +1,10 @@
 """The runner's side of virtual time: it starts a run's tracer, and sends it requests."""
 
+import atexit
 import contextlib
 import gc
 import marshal
+import math
 import os
 import select
 import signal
@@ -19,9 +21,8 @@ from termverify.errors import RunError
 from termverify.system.evidence import why_no_quiescence
 from termverify.system.linux import libc, seccomp
 from termverify.system.linux.virtual import ptrace, table, vdso
-from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, ClockState, Pacer
+from termverify.system.linux.virtual.pacing import MESSAGE_SIZE, ClockState, serve
 from termverify.system.linux.virtual.timeline import GRID, SECOND, Timeline
-from termverify.system.linux.virtual.tracees import RandomStream, TracedRun
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -30,6 +31,69 @@ _PR_SET_PTRACER = 0x59616D61
 _ADDR_NO_RANDOMIZE, _QUERY_PERSONALITY = 0x40000, 0xFFFFFFFF
 _ANSWER_SECONDS = 30.0
 _FOR_EVER = 2**62
+
+
+class _TracerProcess:
+    """It serves one run after another, as a fork costs more than a short run does."""
+
+    def __init__(self) -> None:
+        vdso.patched_image()  # Made once, before the fork.
+        self.timeline = Timeline()
+        runner = os.getpid()
+        self._requests = 0
+        self.socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with theirs:
+            self.pid = _fork()
+            if self.pid == 0:
+                _become_tracer(self.timeline, theirs, runner)
+        self._handle = os.pidfd_open(self.pid)
+
+    def ask(self, *request: Any, attached: Sequence[int] = (), patience: float = 0) -> Any:
+        # Forked children ask on the same socket, and an interrupted request leaves its answer.
+        self._requests += 1
+        token = os.getpid() << 32 | self._requests
+        try:
+            self.socket.settimeout(min(patience, 10**6) + _ANSWER_SECONDS)
+            socket.send_fds(self.socket, [marshal.dumps((token, *request))], attached)
+            while message := self.socket.recv(MESSAGE_SIZE):
+                answered, answer = marshal.loads(message)
+                if answered is None:
+                    raise RunError(f"the tracer of the virtual clock failed: {answer}")
+                if answered == token:
+                    return answer
+        except OSError as error:
+            raise RunError(f"the tracer of the virtual clock does not answer: {error}") from None
+        raise RunError("the tracer of the virtual clock was killed, and the programs with it")
+
+    def kill(self) -> None:
+        """Whatever it still traces dies with it."""
+        self.socket.close()
+        self.timeline.close()
+        with contextlib.suppress(ProcessLookupError, ChildProcessError):
+            signal.pidfd_send_signal(self._handle, signal.SIGKILL)
+            os.waitid(os.P_PIDFD, self._handle, os.WEXITED)
+        os.close(self._handle)
+
+
+_spare: dict[int, _TracerProcess] = {}
+"""A tracer between two runs, by the pid of its runner, since a forked worker needs its own."""
+
+
+@atexit.register
+def _kill_spare() -> None:
+    if tracer := _spare.pop(os.getpid(), None):
+        tracer.kill()
+
+
+def _tracer_for(start_ms: int, seed: int) -> _TracerProcess:
+    if spare := _spare.pop(os.getpid(), None):
+        with contextlib.suppress(RunError):
+            spare.ask("begin", start_ms, seed)
+            return spare
+        spare.kill()
+    tracer = _TracerProcess()
+    tracer.ask("begin", start_ms, seed)
+    return tracer
 
 
 class VirtualClock:
@@ -42,24 +106,12 @@ class VirtualClock:
 
     def __init__(self, start_ms: int, seed: int) -> None:
         self._filter = _filter()
-        vdso.patched_image()  # Made once, before the fork.
-        self._timeline = Timeline(start_ms)
+        self._tracer = _tracer_for(start_ms, seed)
+        self._tracer.timeline.start = start_ms * 1_000_000
+        self.pid = self._tracer.pid
+        self.descriptors = (self._tracer.socket.fileno(),)
         self._reached = 0.0
-        self._requests = 0
         self._is_closed = False
-        self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        self._socket.setblocking(True)
-        runner = os.getpid()
-        with theirs, warnings.catch_warnings():
-            # The tracer takes no lock that another thread of ours could hold.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            self.pid = os.fork()
-            if self.pid == 0:
-                _become_tracer(TracedRun(self._timeline, RandomStream(seed, ())), theirs, runner)
-
-    @property
-    def descriptors(self) -> tuple[int, ...]:
-        return (self._socket.fileno(),)
 
     def enter(self) -> None:
         """In a forked child, as the last thing before it executes a program. Raises OSError."""
@@ -69,7 +121,7 @@ class VirtualClock:
         with contextlib.suppress(OSError):
             _fix_addresses()
         try:
-            refusal = self._ask("adopt", os.getpid())
+            refusal = self._tracer.ask("adopt", os.getpid())
         except RunError as error:
             raise OSError(0, str(error)) from None
         if refusal:
@@ -81,7 +133,9 @@ class VirtualClock:
         """There is nothing left to do: the program has asked the tracer itself."""
 
     def now(self) -> float:
-        return self._reached if self._is_closed else max(self._reached, self._read_time())
+        if self._is_closed:
+            return self._reached
+        return max(self._reached, self._tracer.timeline.now // GRID * GRID / SECOND)
 
     def state(self) -> ClockState:
         return self._state("state")
@@ -93,17 +147,20 @@ class VirtualClock:
         real_deadline: float,
         watch: Sequence[int] = (),
         sending: Sequence[int] = (),
-        each_timer: bool = False,
+        lull: float = math.inf,
     ) -> ClockState:
         """Fire timers in order, each once all threads are idle, until the clock shows `instant`.
 
         It returns sooner when a descriptor in `watch` can be read or one in `sending` written,
-        when a program ends, at `real_deadline` on `time.monotonic`, or after `each_timer`.
+        when a program ends, or at `real_deadline` on `time.monotonic`. With a `lull` it also does
+        once the next timer is further off than that, or a terminal begins or ceases to be read.
         """
         events = [select.POLLIN] * len(watch) + [select.POLLOUT] * len(sending)
-        arguments = _nanoseconds(instant), real_deadline, events, each_timer
+        arguments = _nanoseconds(instant), real_deadline, events, lull * SECOND
         patience = max(real_deadline - time.monotonic(), 0)
-        answer = self._ask("run_until", *arguments, attached=[*watch, *sending], patience=patience)
+        answer = self._tracer.ask(
+            "run_until", *arguments, attached=[*watch, *sending], patience=patience
+        )
         state = ClockState(*answer)
         if state.reason == "reached":
             # Rounding must not leave the caller a hair short of the instant that it asked for.
@@ -120,43 +177,26 @@ class VirtualClock:
         return self._state("let_flow", flowing)
 
     def close(self) -> None:
-        """End the tracer, which kills whatever it still traces."""
+        """Nothing that is traced survives this."""
         if self._is_closed:
             return
         self._reached, self._is_closed = self.now(), True
-        self._socket.close()
-        self._timeline.close()
-        with contextlib.suppress(ChildProcessError):
-            # Its pid is safe to signal only while nobody has reaped it.
-            if not os.waitpid(self.pid, os.WNOHANG)[0]:
-                os.kill(self.pid, signal.SIGKILL)
-                os.waitpid(self.pid, 0)
+        with contextlib.suppress(RunError):
+            if self._tracer.ask("end") and os.getpid() not in _spare:
+                _spare[os.getpid()] = self._tracer
+                return
+        self._tracer.kill()
 
-    def _read_time(self) -> float:
-        return self._timeline.now // GRID * GRID / SECOND
-
-    def _state(self, verb: str, *arguments: object) -> ClockState:
-        state = ClockState(*self._ask(verb, *arguments))
+    def _state(self, *request: object) -> ClockState:
+        state = ClockState(*self._tracer.ask(*request))
         return state._replace(now=max(state.now, self._reached))
 
-    def _ask(
-        self, verb: str, *arguments: Any, attached: Sequence[int] = (), patience: float = 0
-    ) -> Any:
-        # Forked children ask on the same socket, and an interrupted request leaves its answer.
-        self._requests += 1
-        token = os.getpid() << 32 | self._requests
-        try:
-            self._socket.settimeout(min(patience, 10**6) + _ANSWER_SECONDS)
-            socket.send_fds(self._socket, [marshal.dumps((token, verb, *arguments))], attached)
-            while message := self._socket.recv(MESSAGE_SIZE):
-                answered, answer = marshal.loads(message)
-                if answered is None:
-                    raise RunError(f"the tracer of the virtual clock failed: {answer}")
-                if answered == token:
-                    return answer
-        except OSError as error:
-            raise RunError(f"the tracer of the virtual clock does not answer: {error}") from None
-        raise RunError("the tracer of the virtual clock was killed, and the programs with it")
+
+def _fork() -> int:
+    with warnings.catch_warnings():
+        # The child takes no lock that another thread of ours could hold.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
 
 
 def _nanoseconds(seconds: float) -> int:
@@ -200,7 +240,7 @@ def _fix_addresses() -> None:
     libc.call("personality", libc.call("personality", _QUERY_PERSONALITY) | _ADDR_NO_RANDOMIZE)
 
 
-def _become_tracer(run: TracedRun, runner: socket.socket, runner_pid: int) -> NoReturn:
+def _become_tracer(timeline: Timeline, runner: socket.socket, runner_pid: int) -> NoReturn:
     try:
         # Objects that were inherited must never be collected: they would close our descriptors.
         gc.freeze()
@@ -208,10 +248,11 @@ def _become_tracer(run: TracedRun, runner: socket.socket, runner_pid: int) -> No
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.setsid()
+        os.chdir("/")
         os.closerange(0, runner.fileno())
         os.closerange(runner.fileno() + 1, 2**31 - 1)
         runner.setblocking(True)
-        Pacer(run, runner, runner_pid).serve()
+        serve(timeline, runner, runner_pid)
     except BaseException:
         runner.send(marshal.dumps((None, traceback.format_exc()[-4000:])))
     finally:
@@ -231,7 +272,7 @@ def why_unavailable() -> str | None:
     except (OSError, RunError) as error:
         failure = str(error).splitlines()[-1]
     return failure and (
-        f"this system does not let a process trace another ({failure}); it takes Linux 5.3, "
+        f"this system does not let a process trace another ({failure}); it takes Linux 5.4, "
         "kernel.yama.ptrace_scope of 0 or 1, a container that allows ptrace, and no debugger or "
         "other tracer around termverify"
     )
@@ -240,9 +281,7 @@ def why_unavailable() -> str | None:
 def _trial(clock: VirtualClock) -> str | None:
     reader, writer = os.pipe()
     with open(reader, "rb", buffering=0) as report, open(writer, "wb", buffering=0) as pipe:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            child = os.fork()
+        child = _fork()
         if child == 0:
             try:
                 clock.enter()
@@ -262,5 +301,4 @@ def _trial(clock: VirtualClock) -> str | None:
             return None if slept else "a trial sleep did not end"
         finally:
             os.kill(child, signal.SIGKILL)
-            clock.close()
             os.waitpid(child, 0)

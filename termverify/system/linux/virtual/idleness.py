@@ -39,7 +39,8 @@ class _Sleeper:
         self._files: dict[str, int] = {}
         self.schedstat: bytes | None = None
         self.real_wait: RealWait | None = None
-        self.terminals: list[int] = []
+        self.terminals: dict[int, str] = {}
+        """The paths of those that it waits for, by descriptor."""
         self.has_pty_master = False
         self.worked = 0
 
@@ -117,6 +118,15 @@ class IdlenessSurvey:
                 found = sleeper.real_wait, sleeper.thread
         return found
 
+    def read_terminals(self) -> frozenset[str]:
+        return frozenset(
+            path for each in self._sleepers.values() for path in each.terminals.values()
+        )
+
+    def close(self) -> None:
+        for sleeper in self._sleepers.values():
+            sleeper.close()
+
     def _current(self) -> list[_Sleeper]:
         self._holdings = None
         known = self._sleepers
@@ -145,7 +155,7 @@ class IdlenessSurvey:
             elif (state == b"t" and thread.is_stopped) or (
                 state == b"Z" and len(thread.process.threads()) > 1
             ):
-                sleeper.real_wait, sleeper.terminals = None, []
+                sleeper.real_wait, sleeper.terminals = None, {}
             else:
                 return False
         except PermissionError:
@@ -164,7 +174,7 @@ class IdlenessSurvey:
         if call in _ASKS_A_SUPERVISOR and "seccomp" in thread.proc("wchan"):
             return False
         wait = blocking.decode(thread.tid, fields)
-        sleeper.terminals, sleeper.has_pty_master = [], False
+        sleeper.terminals, sleeper.has_pty_master = {}, False
         sleeper.real_wait = self._examine_descriptors(sleeper, wait)
         has_real_timer = wait.timeout is not None or wait.due is not None
         if wait.opaque or has_real_timer or thread.process.has_unseen_waits:
@@ -186,7 +196,7 @@ class IdlenessSurvey:
             elif target == "anon_inode:[io_uring]":
                 return "unseen"
             elif target.startswith(("/dev/pts/", "/dev/ptmx", "/dev/tty")):
-                sleeper.terminals.append(descriptor)
+                sleeper.terminals[descriptor] = target
                 sleeper.has_pty_master |= target in _PTY_MASTERS
             elif self._leads_outside(thread, descriptor, target, descriptor not in wait.outputs):
                 found = "outside"

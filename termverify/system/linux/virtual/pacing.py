@@ -8,6 +8,7 @@ does not depend on scheduling. Time flows at its real speed while that would not
 import contextlib
 import ctypes
 import marshal
+import math
 import os
 import resource
 import select
@@ -20,8 +21,8 @@ from typing import Any, Literal, NamedTuple
 
 from termverify.system.linux import libc
 from termverify.system.linux.virtual.idleness import IdlenessSurvey, RealWait
-from termverify.system.linux.virtual.timeline import GRID, SECOND, VirtualTimer, round_up
-from termverify.system.linux.virtual.tracees import Obstacle, TracedRun, TracedThread
+from termverify.system.linux.virtual.timeline import GRID, SECOND, Timeline, VirtualTimer, round_up
+from termverify.system.linux.virtual.tracees import Obstacle, RandomStream, TracedRun, TracedThread
 from termverify.system.linux.virtual.tracer import Tracer
 
 if sys.platform != "linux":
@@ -36,6 +37,7 @@ WORK_BEFORE_FLOW = 2.0
 """Seconds of CPU time without an idle moment. The program may be spinning until a timer fires."""
 _SURVEY_SECONDS, _SURVEY_SECONDS_IN_FLOW = 0.05, 0.01
 _SHORTEST_PAUSE, _PAUSE_AFTER_A_CALL, _LONGEST_PAUSE = 0.00002, 0.0003, 0.002
+_AN_HOUR = 3600
 _PR_SET_TIMERSLACK = 29
 
 
@@ -66,13 +68,39 @@ class _RunRequest(NamedTuple):
     real_deadline: float
     watched: list[tuple[int, int]]
     """Descriptors, each with the events of `poll` that end it."""
-    each_timer: bool
+    lull: float
+    """It also ends once no timer is due for so long, or once other terminals are being read."""
     fired_before: int
+    read_before: frozenset[str]
+
+
+def serve(timeline: Timeline, runner: socket.socket, runner_pid: int) -> None:
+    """Pace one run after another, until the runner has gone."""
+    libc.call("prctl", _PR_SET_TIMERSLACK, 1000, 0, 0, 0)
+    # We keep a few files of /proc open for each thread.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    child_signal = struct.pack("Q120x", 1 << signal.SIGCHLD - 1)
+    stops = libc.call("signalfd", -1, child_signal, os.O_NONBLOCK)
+    poller = _Poller(stops, runner.fileno(), os.pidfd_open(runner_pid))
+    while True:
+        stopped, asked, runner_died = poller.wait(_AN_HOUR)
+        if stopped:
+            os.read(stops, 128)
+        if not (asked or runner_died):
+            continue
+        if runner_died or not (message := runner.recv(MESSAGE_SIZE)):
+            return
+        token, _, start_ms, seed = marshal.loads(message)
+        timeline.begin(start_ms)
+        runner.send(marshal.dumps((token, None)))
+        if not Pacer(TracedRun(timeline, RandomStream(seed, ())), runner, poller).pace(stops):
+            return
 
 
 class Pacer:
-    def __init__(self, run: TracedRun, runner: socket.socket, runner_pid: int) -> None:
-        self._run, self._timeline, self._runner = run, run.timeline, runner
+    def __init__(self, run: TracedRun, runner: socket.socket, poller: "_Poller") -> None:
+        self._run, self._timeline, self._runner, self._poller = run, run.timeline, runner, poller
         self._tracer = Tracer(run)
         run.skip_ahead = self._skip_ahead
         self._survey = IdlenessSurvey(run)
@@ -83,25 +111,21 @@ class Pacer:
         self._fired = self._skipped = 0
         self._work = 0.0
         self._was_idle = True
-        self._surveyed_at = self._own_work = 0.0
+        self._surveyed_at, self._own_work = time.monotonic(), time.process_time()
         self._pause = _SHORTEST_PAUSE
-        child_signal = struct.pack("Q120x", 1 << signal.SIGCHLD - 1)
-        self._stops = libc.call("signalfd", -1, child_signal, os.O_NONBLOCK)
-        self._poller = _Poller(self._stops, runner.fileno(), os.pidfd_open(runner_pid))
+        self._is_over = False
 
-    def serve(self) -> None:
-        """Return when the runner has gone."""
-        libc.call("prctl", _PR_SET_TIMERSLACK, 1000, 0, 0, 0)
-        # We keep a few files of /proc open for each thread.
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    def pace(self, stop_signals: int) -> bool:
+        """Return when the run is over. False if the runner has gone."""
         more = False
         while True:
             stops, asked, runner_died, *watched = self._poller.wait(0 if more else self._patience())
             if runner_died or (asked and not self._answer()):
-                return
+                return False
+            if self._is_over:
+                return True
             if stops:
-                os.read(self._stops, 128)
+                os.read(stop_signals, 128)
             if stopped := bool(stops or more):
                 more = self._tracer.handle_stops()
             interval = _SURVEY_SECONDS_IN_FLOW if self._flowing else _SURVEY_SECONDS
@@ -129,14 +153,25 @@ class Pacer:
             self._finish(self._request, "deadline")
         token, verb, *arguments = marshal.loads(message)
         if verb == "run_until":
-            target, real_deadline, events, each_timer = arguments
+            target, real_deadline, events, lull = arguments
             watched = list(zip(descriptors, events, strict=True))
             target = round_up(target)
             self._request = _RunRequest(
-                token, target, real_deadline, watched, each_timer, self._fired
+                token,
+                target,
+                real_deadline,
+                watched,
+                lull,
+                self._fired,
+                self._survey.read_terminals(),
             )
             self._poller.watch(watched)
             self._pause = _SHORTEST_PAUSE
+        elif verb == "end":
+            self._tracer.handle_stops()
+            self._survey.close()
+            self._is_over = True
+            self._reply(token, not self._run.threads and not self._tracer.has_newborn)
         elif verb == "adopt":
             try:
                 self._tracer.adopt(*arguments)
@@ -169,7 +204,7 @@ class Pacer:
         elif self._is_idle():
             if self._poller.has_output():
                 return "output"
-            if request.each_timer and self._fired > request.fired_before:
+            if self._fired > request.fired_before and self._is_news(request):
                 return "timer"
             self._pause = _LONGEST_PAUSE if self._flowing else _PAUSE_AFTER_A_CALL
             if not self._flowing and not self._fire_first(request.target):
@@ -181,6 +216,13 @@ class Pacer:
             if self._flowing == "busy" or self._is_idle():
                 return "output" if self._poller.has_output() else "reached"
         return "deadline" if time.monotonic() >= request.real_deadline else None
+
+    def _is_news(self, request: _RunRequest) -> bool:
+        if request.lull == math.inf:
+            return False
+        timer = self._timeline.first()
+        is_calm = timer is None or timer.due - GRID > self._timeline.now + request.lull
+        return is_calm or self._survey.read_terminals() != request.read_before
 
     def _fire_first(self, target: int) -> bool:
         """Move to the first timer and fire it; or, if none is due by then, to the target."""
@@ -198,7 +240,7 @@ class Pacer:
         request, first, due = self._request, self._timeline.first(), round_up(instant)
         if (
             request is None
-            or request.each_timer
+            or request.lull < math.inf
             # The runner may have sent a signal before it asked. Any since then would show below.
             or self._fired == request.fired_before
             or self._flowing
@@ -307,7 +349,7 @@ class _Poller:
 
     def wait(self, seconds: float) -> tuple[int, ...]:
         """Return the events of each descriptor."""
-        self._timeout[1] = int(seconds * SECOND)
+        self._timeout[0], self._timeout[1] = divmod(int(seconds * SECOND), SECOND)
         self._ppoll(self._entries, self._count, self._timeout, None)
         return self._results.unpack(self._entries)
 

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 
+from termverify.system.linux import procfs
 from termverify.system.linux.idleness import IdlenessProbe
 from termverify.system.linux.virtual.clock import VirtualClock
 from termverify.system.linux.virtual.pacing import WORK_BEFORE_FLOW, ClockState
@@ -23,6 +24,7 @@ _OBSTACLES = {
     "unreadable": f"does not let its memory be read; make it readable, or {_REAL_CLOCK}",
     "timerfd": f"uses timerfd, and this kernel lacks CONFIG_CHECKPOINT_RESTORE; {_REAL_CLOCK}",
 }
+_MOST_SLOWDOWN = 10
 _FLOWS = {
     "outside": "a program waited for something outside the run",
     "unseen": "a program waited in a way that hides its timeout",
@@ -37,6 +39,7 @@ class VirtualTimeProbe:
         self._idle_in_flow = self._busy_since = 0.0
         self._has_flowed = self._is_flooded = self._has_user = False
         self._told: set[str] = set()
+        self._began = self._effort()
 
     def now(self) -> float:
         return self._clock.now()
@@ -58,7 +61,7 @@ class VirtualTimeProbe:
         self._kernel.input_sent()
         self._busy_since = self.now()
 
-    def move_clock(self, limit: float, real_deadline: float, each_timer: bool) -> None:
+    def move_clock(self, limit: float, real_deadline: float, lull: float) -> None:
         readers, writers = self._streams()
         self._note(
             self._clock.run_until(
@@ -66,7 +69,7 @@ class VirtualTimeProbe:
                 real_deadline=real_deadline,
                 watch=readers,
                 sending=writers,
-                each_timer=each_timer,
+                lull=lull,
             )
         )
         self.input_sent()
@@ -77,6 +80,10 @@ class VirtualTimeProbe:
     def let_flow(self) -> None:
         self._has_user = True
         self._note(self._clock.let_flow(True))
+
+    def slowdown(self) -> float:
+        ran, queued = (now - then for now, then in zip(self._effort(), self._began, strict=True))
+        return min(1 + queued / max(ran, 1), _MOST_SLOWDOWN)
 
     def why_flowing(self) -> str | None:
         return _FLOWS.get(self._state.flowing or "")
@@ -114,6 +121,12 @@ class VirtualTimeProbe:
             opaque=state.flowing == "unseen",
             clock_stands=state.flowing is None,
         )
+
+    def _effort(self) -> tuple[int, int]:
+        """Return the nanoseconds that we and the tracer have run, and have waited for a core."""
+        files = "/proc/thread-self/schedstat", f"/proc/{self._clock.pid}/schedstat"
+        rows = [procfs.read(path).split() or [b"0", b"0"] for path in files]
+        return sum(int(row[0]) for row in rows), sum(int(row[1]) for row in rows)
 
     def _flood(self, is_flooded: bool) -> None:
         if is_flooded != self._is_flooded:

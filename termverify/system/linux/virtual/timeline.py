@@ -56,15 +56,20 @@ class VirtualTimer:
 class Timeline:
     """Made before the tracer is forked, so that the runner can read the time without asking."""
 
-    def __init__(self, start_ms: int) -> None:
-        self._start = start_ms * 1_000_000
+    def __init__(self) -> None:
         self.segment, self._page = _shared_page()
+        self._words = memoryview(self._page).cast("B").cast("q")
+        self.begin(0)
+
+    def begin(self, start_ms: int) -> None:
+        """Forget the last run."""
+        self.start = start_ms * 1_000_000
         self.timers: set[VirtualTimer] = set()
         self.has_spun = False
         """A program has moved the time by reading the clock over and over."""
-        self._words = memoryview(self._page).cast("B").cast("q")
         self._words[_WALL_US] = start_ms * 1000
         self._words[_MONOTONIC_NS] = _UPTIME_AT_START
+        self._words[_FLOW_OFFSET] = 0
         self.move(0)
 
     def close(self) -> None:
@@ -74,7 +79,7 @@ class Timeline:
     @property
     def now(self) -> int:
         words = self._words
-        latest = max(words[_WALL_US] * 1000 - self._start, words[_MONOTONIC_NS] - _UPTIME_AT_START)
+        latest = max(words[_WALL_US] * 1000 - self.start, words[_MONOTONIC_NS] - _UPTIME_AT_START)
         offset = words[_FLOW_OFFSET]
         return max(latest, time.monotonic_ns() - offset) if offset else latest
 
@@ -84,7 +89,7 @@ class Timeline:
 
     def origin(self, clock: int) -> int:
         """Return what a clock showed at the start."""
-        return self._start if clock in WALL_CLOCKS else _UPTIME_AT_START
+        return self.start if clock in WALL_CLOCKS else _UPTIME_AT_START
 
     def has_passed(self, instant: int, clock: int) -> bool:
         if self.is_flowing:
@@ -148,7 +153,7 @@ class Timeline:
 
     def _lift(self, instant: int) -> None:
         words = self._words
-        wall = -(-(self._start + instant) // 1000)
+        wall = -(-(self.start + instant) // 1000)
         # One nanosecond more, so that a timer is rounded alike with and without earlier readings.
         monotonic = _UPTIME_AT_START + instant + 1
         if words[_WALL_US] < wall:
