@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
+from pathlib import Path
 
 from termverify.explore.oracles import Bug, ExploreTarget
 from termverify.explore.walk import SETTLE, Candidate, Taken, own_steps
@@ -19,6 +20,7 @@ from termverify.transcript.redaction import Redactor
 
 REPEATS = 10
 """The pairs of runs that a finding of `deterministic` compares."""
+_HERE: str = unbind(late("here").text)
 _LEAST_TIMES = 5
 _SHORTEST_HOST_VALUE = 4
 
@@ -33,7 +35,27 @@ def path_of(scenario: Scenario, bug: Bug, folder: str) -> str:
 
 
 def write(target: ExploreTarget, found: Candidate, path: str, settling: bool = False) -> None:
-    write_atomically(path, to_yaml(_data(target, found, settling)))
+    data = _data(target, found, settling)
+    if "here" in data and _can_be_committed(path, data["here"]):
+        data["here"] = _relative(data["here"], os.path.dirname(os.path.abspath(path)))
+    write_atomically(path, to_yaml(data))
+
+
+def _can_be_committed(path: str, folder: str) -> bool:
+    """Whether a file lies in a folder's checkout, and not in a hidden place that it will leave."""
+    top, file = _checkout_of(folder), Path(os.path.abspath(path))
+    if top is None or not file.is_relative_to(top):
+        return False
+    return not any(part.startswith(".") for part in file.relative_to(top).parts)
+
+
+def _checkout_of(folder: str) -> Path | None:
+    outwards = (Path(folder), *Path(folder).parents[:-1])
+    return next((each for each in outwards if os.path.exists(each / ".git")), None)
+
+
+def _relative(path: str | Path, start: str) -> str:
+    return os.path.relpath(path, start).replace(os.sep, "/")
 
 
 def variables_needed(target: ExploreTarget, found: Candidate) -> list[str]:
@@ -76,10 +98,9 @@ def _data(target: ExploreTarget, found: Candidate, settling: bool) -> dict[str, 
             "runs": REPEATS,
         }
     data = _portable(data, scenario)
-    here = unbind(late("here").text)
     # A direct application is imported from the scenario's folder, and a golden file lies there.
     data["here"] = (
-        launch.folder if launch.app or here in str(data) or "equals_file" in str(data) else None
+        launch.folder if launch.app or _HERE in str(data) or "equals_file" in str(data) else None
     )
     return _present(data)
 
@@ -87,14 +108,16 @@ def _data(target: ExploreTarget, found: Candidate, settling: bool) -> dict[str, 
 def _portable(data: dict[str, Json], scenario: Scenario) -> dict[str, Json]:
     """Put variables in the place of secrets, the host's environment and the scenario's folder."""
     launch, secrets = scenario.launch, secret_variables(scenario)
+    top = _checkout_of(launch.folder)
     names = {os.environ.get(name, ""): name for name in scenario.host_variables}
     # A short value, such as 1, also stands in text that never came from the variable.
     names = {value: name for value, name in names.items() if len(value) >= _SHORTEST_HOST_VALUE}
     references = {unbind(value): _variable(name) for value, name in (names | secrets).items()}
-    if os.path.dirname(launch.folder) != launch.folder:
-        references.setdefault(launch.folder + os.sep, unbind(late("here").text) + os.sep)
+    folders = {str(top): f"{_HERE}/{_relative(top, launch.folder)}"} if top else {}
+    folders |= {launch.folder: _HERE} if os.path.dirname(launch.folder) != launch.folder else {}
+    references = {path + os.sep: name + os.sep for path, name in folders.items()} | references
     portable = {
-        key: map_text(value, lambda text: replace_all(text, references))
+        key: map_text(value, lambda text: folders.get(text) or replace_all(text, references))
         for key, value in data.items()
     }
     portable["secrets"] = [

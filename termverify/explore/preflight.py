@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from termverify.explore.moves import with_default_moves
 from termverify.explore.oracles import ExploreTarget
-from termverify.explore.walk import walked
+from termverify.explore.walk import own_steps, walked
+from termverify.launch import MAIN
 from termverify.runner.execution import execute, why_skipped
 from termverify.runner.options import Options
 from termverify.scenario.model import Scenario
 from termverify.session import Session
+from termverify.transcript.inputs import Start, Switch
 from termverify.transcript.observation import Observation
 from termverify.verdict.outcomes import bare_result, errored, with_expected_failure
 from termverify.verdict.results import Failure, Notice, Result
@@ -18,6 +20,10 @@ _FIRST_MOVE_TIMEOUT = 0.5
 _LEAST_MOVE_TIMEOUT = 0.05
 _POLLS = "the program polls its input, so each move takes the horizon and a deadlock goes unseen"
 _TICKS = "the program's timers never stop, so each move takes the horizon; try --clock virtual"
+_NOTHING_TO_REPLACE = (
+    "`against` stands in for the scenario's `command`, and the moves do not go to that\n"
+    "make the explored program the `command`; `termverify diff` also replaces it in steps"
+)
 
 
 class Preflight(NamedTuple):
@@ -30,6 +36,8 @@ def preflight(scenario: Scenario, unconfined: bool, scratch: str) -> Preflight:
     assert scenario.exploration is not None
     if reason := why_skipped(scenario):
         return Preflight(bare_result(scenario, "skipped")._replace(reason=reason))
+    if scenario.exploration.against and _explores_a_started_program(scenario):
+        return Preflight(errored(scenario, _NOTHING_TO_REPLACE))
     result = _confinement(scenario, unconfined, scratch)
     steps = tuple(step for step in scenario.steps if not step.is_after)
     if result.status == "passed" and any(step.checks for step in steps):
@@ -61,6 +69,13 @@ def preflight(scenario: Scenario, unconfined: bool, scratch: str) -> Preflight:
         result._replace(warnings=notices, again=""),
         target._replace(move_timeout=min(move_timeout, launch.timeout), reads=not polls),
     )
+
+
+def _explores_a_started_program(scenario: Scenario) -> bool:
+    launch, current = scenario.launch, MAIN
+    for sent in (sent for step in own_steps(scenario) for sent in step.inputs):
+        current = sent.name if isinstance(sent, Start | Switch) else current
+    return launch.several and (launch.program is None or current != MAIN)
 
 
 def _keeps_waking(target: ExploreTarget, seen: Observation, scratch: str) -> bool:

@@ -137,7 +137,7 @@ def with_other_program(scenario: Scenario, against: Against) -> Scenario:
         return _swapped(bind(command, {"here": launch.folder}), own, other)
 
     commands = [bind(each, {"here": launch.folder}) for each in _commands(scenario)]
-    if commands == list(map(swapped, commands)):
+    if all(_swapped(each, own, ()) == each for each in commands):
         raise RunError(f"no command of this scenario starts with {shlex.join(unbind(own))}")
     main = swapped(launch.program or Command())
     services = tuple(each._replace(command=swapped(each.command)) for each in launch.services)

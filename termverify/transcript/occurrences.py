@@ -5,7 +5,7 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 # What may stand between two pieces: blanks, controls and the sides of a box; then also escape
@@ -133,9 +133,12 @@ class Haystack:
         return match
 
 
-def pieces(text: str, needles: Sequence[Needle]) -> Cover:
-    """Find what is left of needles that scrolled away, or were cut off or written over."""
-    cover = _pieces_at_edges(text, needles)
+def pieces(text: str, needles: Sequence[Needle], margins: Container[int] = ()) -> Cover:
+    """Find what is left of needles that scrolled away, or were cut off or written over.
+
+    `margins` are the positions at which the screen itself begins or ends, if the text is one.
+    """
+    cover = _pieces_at_edges(text, needles, margins)
     for needle in needles:
         _add_long_pieces(cover, text, needle)
     return cover
@@ -162,7 +165,7 @@ def _add_long_pieces(cover: Cover, text: str, needle: Needle) -> None:
                     cover.setdefault(offset + shift, (needle, offset))
 
 
-def _pieces_at_edges(text: str, needles: Sequence[Needle]) -> Cover:
+def _pieces_at_edges(text: str, needles: Sequence[Needle], margins: Container[int]) -> Cover:
     cover: Cover = {}
     rest: Needle | None = None
     start = 0
@@ -170,7 +173,14 @@ def _pieces_at_edges(text: str, needles: Sequence[Needle]) -> Cover:
         stretch, first, start = text[start : edge.start()], start, edge.end()
         if not stretch:
             continue
-        found = [piece for needle in needles for piece in _pieces_in(stretch, needle)]
+        found = [
+            (at, needle, begin, end)
+            for needle in needles
+            for at, begin, end in _pieces_in(stretch, needle)
+            if not _is_one_word(needle.whole, begin, end)
+            or (end < needle.end and first + at + end - begin in margins)
+            or (begin and first + at in margins and not stretch.startswith(":", end - begin))
+        ]
         # However short, the end of a needle is known by the piece on the line before it.
         if rest and stretch.startswith(rest.whole[rest.start : rest.end].rstrip()):
             found.append((0, rest, rest.start, len(rest.whole[: rest.end].rstrip())))
@@ -183,8 +193,8 @@ def _pieces_at_edges(text: str, needles: Sequence[Needle]) -> Cover:
     return cover
 
 
-def _pieces_in(stretch: str, needle: Needle) -> Iterator[tuple[int, Needle, int, int]]:
-    """Yield each piece as its place in the stretch, the needle, and its bounds in the needle."""
+def _pieces_in(stretch: str, needle: Needle) -> Iterator[tuple[int, int, int]]:
+    """Yield each piece as its place in the stretch, and its bounds in the needle."""
     whole, size = needle.whole, _SHORTEST_AT_AN_EDGE
     if len(stretch) < size or (stretch[:size] not in whole and stretch[-size:] not in whole):
         return
@@ -198,8 +208,7 @@ def _pieces_in(stretch: str, needle: Needle) -> Iterator[tuple[int, Needle, int,
         bounds = [(0, at, len(wanted)) for at in ends]
         bounds += [(len(stretch) - at, 0, at) for at in stops if stretch.endswith(wanted[:at])]
     for at, begin, end in bounds:
-        if not _is_one_word(wanted, begin, end):
-            yield at, needle, first + begin, first + end
+        yield at, first + begin, first + end
 
 
 def _is_one_word(text: str, start: int, end: int) -> bool:

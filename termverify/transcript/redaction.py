@@ -84,21 +84,39 @@ class Redactor:
         return self._masked([text])[0]
 
     def hide_frame(self, frame: Frame) -> Frame:
-        return frame._replace(lines=tuple(self._masked(frame.lines, "\n")))
+        return frame._replace(lines=tuple(self._masked(frame.lines, frame)))
 
     def hide_chunks(self, chunks: list[str]) -> list[str]:
         """Mask the secrets in a program's writes, and whatever it sent to the clipboard."""
         copied = re.finditer(_CLIPBOARD_WRITE, "".join(chunks))
         return self._masked(chunks, also=(at for match in copied for at in range(*match.span(1))))
 
+    def hide_bytes(self, data: bytes) -> bytes:
+        """Put a `*` for each byte of a secret in a file, so that a binary one can still be read."""
+        for needle in self._secrets:
+            wide = needle.whole[needle.start : needle.end].encode("utf-16-le", "replace")
+            data = data.replace(wide, b"*\0" * (len(wide) // 2))
+        text = data.decode(errors="surrogateescape")
+        edits = [
+            Edit(at, at + 1, "*" * len(text[at].encode(errors="surrogateescape")))
+            for at in sorted(Haystack(text).cover(self._secrets))
+        ]
+        return edited(text, edits).encode(errors="surrogateescape")
+
     def _masked(
-        self, parts: Sequence[str], joint: str = "", printed: bool = True, also: Iterable[int] = ()
+        self,
+        parts: Sequence[str],
+        frame: Frame | None = None,
+        printed: bool = True,
+        also: Iterable[int] = (),
     ) -> list[str]:
+        joint = "\n" if frame else ""
         text = joint.join(parts)
         positions = list(also)
         if self._secrets:
             positions += Haystack(text).cover(self._secrets)
-            positions += pieces(text, self._secrets) if printed and self._finds_pieces else ()
+            if printed and self._finds_pieces:
+                positions += pieces(text, self._secrets, _margins(frame))
         if not positions:
             return list(parts)
         characters = list(text)
@@ -243,32 +261,29 @@ class _Tokenizer(NamedTuple):
         return value if hidden == str(value) else _NUMBER + hidden
 
     def _frame(self, frame: Frame) -> Frame:
-        # A token never straddles the edge of a span, so that the span can be put back exactly.
-        edges = {
-            start + edge
-            for start, spans in zip(_starts(frame.lines, "\n"), frame.spans or (), strict=False)
-            for span in spans
-            for edge in (span.start, span.end)
-        }
-        return edited_frame(frame, self.edits(frame.lines, "\n", edges=edges))
+        return edited_frame(frame, self.edits(frame.lines, frame))
 
     def edits(
-        self,
-        parts: Sequence[str],
-        joint: str = "",
-        printed: bool = True,
-        edges: Container[int] = (),
+        self, parts: Sequence[str], frame: Frame | None = None, printed: bool = True
     ) -> list[list[Edit]]:
-        """Search the parts as one text, and return the edits that redact each of them."""
+        """Search the parts, or a frame's rows, as one text. Returns the edits that redact each."""
+        joint = "\n" if frame else ""
         text, starts = joint.join(parts), _starts(parts, joint)
         cover = Haystack(text).cover(self.needles)
         if printed and self.cut_off:
             for start, part in [(0, text)] if joint else zip(starts, parts, strict=True):
-                for at, found in pieces(part, self.cut_off).items():
+                for at, found in pieces(part, self.cut_off, _margins(frame)).items():
                     cover.setdefault(start + at, found)
         if "<secret:" in text and not all(needle.is_path for needle in self.needles):
             for match in re.finditer("<secret:", text):
                 cover.setdefault(match.start(), (Needle("lt", "<", 0, 1), 0))
+        # A token never straddles the edge of a span, so that the span can be put back exactly.
+        edges = {
+            start + edge
+            for start, spans in zip(starts, (cover and frame and frame.spans) or (), strict=False)
+            for span in spans
+            for edge in (span.start, span.end)
+        }
         return [
             self._part_edits(cover, start, start + len(part), edges) if cover else []
             for start, part in zip(starts, parts, strict=True)
@@ -347,6 +362,14 @@ def _longest_first(needles: Iterable[Needle]) -> list[Needle]:
 
 def _starts(parts: Sequence[str], joint: str) -> list[int]:
     return list(accumulate((len(part) + len(joint) for part in parts), initial=0))[:-1]
+
+
+def _margins(frame: Frame | None) -> set[int]:
+    """Return where scrolling or a narrower terminal cuts a screen's text."""
+    if frame is None:
+        return set()
+    rows = zip(_starts(frame.lines, "\n"), map(len, frame.lines), strict=True)
+    return {0, *(start + length for start, length in rows if length >= frame.columns)}
 
 
 def _typed(sent: Input | None) -> str:

@@ -1,4 +1,6 @@
 import json
+import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -168,3 +170,41 @@ def test_no_input_may_follow_a_possible_exit(tmp_path):
     done = run_yaml(tmp_path, f"command: cat\n{steps}")
     assert done.returncode == 2
     assert "no input can follow" in done.stderr
+
+
+def test_expect_failure_speaks_of_the_steps_and_hides_no_finding(project):
+    assert project.explore(project.counter("crash", expect_failure="known")).returncode == 1
+    failing = project.counter(
+        steps=[{"expect": "count 7"}], timeout="500ms", expect_failure="known"
+    )
+    done = project.explore(failing)
+    assert (done.returncode, done.results[0]["status"]) == (0, "expected-failure")
+
+
+def test_a_finding_runs_as_printed_without_the_hosts_path_or_an_unused_secret(project):
+    path = f"/only/on/this/host:{os.environ['PATH']}"
+    scenario = project.counter(
+        "crash", env={"PATH": "${{ here }}/bin:${{ env.PATH }}"}, secrets=["hunter2"]
+    )
+    done = project.explore(scenario, env={"PATH": path})
+    assert "/only/on" not in done.files[0].read_text()
+    again = shlex.split(done.results[0]["again"])[1:]
+    assert termverify(*again, cwd=project.folder).returncode == 1
+
+
+def test_a_finding_that_is_written_into_the_checkout_works_in_another(project):
+    (project.folder / ".git").mkdir()
+    write(project.folder / "data/copied.txt", "copied")
+    scenario = project.counter("crash", copy=["data", "."], setup="test -f copied.txt")
+    (file,) = project.explore(scenario).files
+    assert str(project.folder) not in file.read_text()
+    clone = project.folder.rename(project.folder.with_name("clone"))
+    assert termverify("run", "found", cwd=clone).returncode == 1
+    (clone / "fixed").touch()
+    assert termverify("run", "found", cwd=clone).returncode == 0
+
+
+def test_against_is_refused_where_it_would_compare_a_program_with_itself(project):
+    steps = [{"start": project.command("oops")}, {"expect": "count 0"}]
+    done = project.explore({"steps": steps, "explore": {"keys": "x", "against": project.command()}})
+    assert (done.returncode, "termverify diff" in done.stdout) == (3, True), done.stdout

@@ -122,3 +122,37 @@ def test_a_slow_reaction_is_no_hang(project):
     done = project.explore(project.counter("slow", explore=explore, steps=steps), "--runs", 1)
     assert done.returncode == 0, done.stdout
     assert not done.files
+
+
+def test_regions_narrow_invariants_and_when(project):
+    def exploring(invariant_in, when_in):
+        action = {"when": "count 2", "within": when_in, "steps": [{"press": "x"}]}
+        invariant = {"expect": {"screen": {"absent": "oops"}}, "within": invariant_in}
+        explore = {"keys": ["+"], "actions": [action], "invariants": [invariant], "length": 4}
+        regions = {"top": {"rows": 1}, "note": {"rows": 2}}
+        return project.explore(project.counter("oops", explore=explore, regions=regions))
+
+    assert exploring("top", "top").returncode == 0
+    assert "this action was never offered" in exploring("note", "note").stdout
+    project.assert_fails_until_fixed(only_finding(exploring("note", "top"), "invariant 1")[0])
+
+
+def test_time_passes_as_a_move(project):
+    scenario = project.counter("expires", explore={"keys": ["+"], "length": 8})
+    file, steps = only_finding(project.explore(scenario, "--clock=virtual"), "signal SIGALRM")
+    assert steps[1:-1] == [{"press": "+"}, {"advance": {"by": "1h", "jump": True}}]
+    project.assert_fails_until_fixed(file)
+
+
+def test_commands_as_moves_and_a_service_that_they_bring_down(project):
+    fixed = '[ -e "${{ here }}/fixed" ]'
+    serve = f"mkfifo line; exec <> line; while read n; do [ $n -lt 2 ] || {fixed} || exit 9; done"
+    add = {"run": {"shell": "echo >> count; wc -l < count > line"}}
+    scenario = {
+        "services": {"api": {"shell": serve}},
+        "steps": [{"run": "touch count"}],
+        "explore": {"actions": [{"steps": [add]}, {"steps": [{"run": "true"}]}], "length": 5},
+    }
+    file, steps = only_finding(project.explore(scenario, "--fail-fast"), "the service api ended")
+    assert len([step for step in steps if "run" in step]) == 3
+    project.assert_fails_until_fixed(file)

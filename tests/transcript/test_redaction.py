@@ -194,6 +194,27 @@ def test_what_is_left_of_a_secret_is_hidden_in_what_a_program_printed(text, hidd
     assert redactor.hide(text) == redactor.whole_only().hide_output(text) == text
 
 
+@pytest.mark.parametrize(
+    ("rows", "hidden"),
+    [
+        (("battery ok", ""), ("••••••• ok", "")),
+        (("", "is correct"), ("", "is •••••••")),
+        (("battery: 9", "a correct"), ("battery: 9", "a correct")),
+        (("", "battery ok"), ("", "battery ok")),
+    ],
+)
+def test_one_word_of_a_secret_is_hidden_only_where_the_screen_cut_it(rows, hidden):
+    redactor, frame = Redactor(["correct-horse-battery"], {}), Frame(rows, 10, 2)
+    assert redactor.hide_frame(frame).lines == hidden
+    assert (redactor.redact_frame(frame) == frame) == (rows == hidden)
+
+
+def test_a_file_keeps_its_length_and_its_other_bytes():
+    data = b"\xff pw h\x1b[1m\xc3\xbcn\nter2 " + "hünter2".encode("utf-16-le")
+    hidden = b"\xff pw *\x1b[1m***\n**** " + b"*\0" * 7
+    assert Redactor(["hünter2"], {}).hide_bytes(data) == hidden
+
+
 def test_the_digest_of_a_file_with_a_secret_is_not_stored():
     files = {name: FileState(True, Excerpt(name), digest="ab") for name in ("hunter2", "other")}
     stored = Redactor(["hunter2"], {}).redact(transcript(Exchange(None, Observation(files=files))))

@@ -1,0 +1,170 @@
+"""What `diff`, `replay` and `compare` see of real programs: each must notice a planted change."""
+
+import pytest
+from support import linux_only, passes, termverify, write
+
+pytestmark = linux_only
+
+
+def by_each_command(folder, scenario, old, new, *options, run=()):
+    """Return what each command makes of a change from one app.sh to another."""
+    write(folder / "app.sh", old)
+    passes(folder, scenario, "--transcripts", "old", *run)
+    write(folder / "new.sh", new)
+    against = ("--against", "sh new.sh", *options)
+    done = {"diff": termverify("diff", "case.yaml", *against, cwd=folder)}
+    write(folder / "app.sh", new)
+    (first,) = folder.glob("old/*")
+    done["replay"] = termverify("replay", first, "case.yaml", *options, cwd=folder)
+    termverify("run", "case.yaml", "--transcripts", "new", *run, cwd=folder)
+    (second,) = folder.glob("new/*")
+    done["compare"] = termverify("compare", first, second, "--policy=screen", *options, cwd=folder)
+    return done
+
+
+def assert_all(done, status, words=""):
+    for name, each in done.items():
+        printed = each.stdout + each.stderr
+        assert (name, each.returncode, words in printed) == (name, status, True), printed
+
+
+SAVING = """
+    command: [sh, "${{ here }}/app.sh"]
+    horizon: 2s
+    steps: [expect: ready, submit: save, expect: Saved%s]
+    """
+FLASH = (
+    "echo ready; read x; printf %s; sleep 0.3; printf '\\r%s\\n'; read x; clear; echo bye; read x"
+)
+
+
+@pytest.mark.parametrize(
+    ("more", "run"), [("", ()), (", press: Enter, expect: bye", ("--settle",))]
+)
+def test_an_error_after_a_message_that_both_flash(tmp_path, more, run):
+    old, new = FLASH % ("Saved", "Ready"), FLASH % ("Saved", "Error")
+    assert_all(by_each_command(tmp_path, SAVING % more, old, new, run=run), 1, "│Error")
+
+
+def test_a_message_that_only_flashes(tmp_path):
+    old, new = FLASH % ("Saved:1", "-------"), FLASH % ("Saved:2", "-------")
+    assert_all(by_each_command(tmp_path, SAVING % "", old, new), 1, "for a moment")
+
+
+def test_the_scenarios_masks_apply(tmp_path):
+    scenario = """
+        command: [sh, "${{ here }}/app.sh"]
+        mask: 'pid \\d+'
+        steps: [expect: pid]
+        """
+    assert_all(by_each_command(tmp_path, scenario, "echo pid 1", "echo pid 22"), 0)
+
+
+PANES = """
+    command: [sh, "${{ here }}/app.sh"]
+    regions: {list: {box: List}, status: {rows: 4}}
+    steps: [{expect: milk, within: list}]
+    """
+DRAW = "printf '+-List---+\\n|milk %s |\\n+--------+\\ntip %s\\n'; read x"
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "status", "words"),
+    [
+        (DRAW % ("x1", "two"), ("--within", "list"), 0, ""),
+        (DRAW % ("x2", "two"), ("--within", "{box: List}"), 1, "│milk x2"),
+        (DRAW % ("x1", "two"), ("--ignore", "status"), 0, ""),
+        (DRAW % ("x1", "two"), ("--ignore", "list"), 1, "│tip two"),
+    ],
+)
+def test_regions_narrow_a_comparison(tmp_path, new, options, status, words):
+    assert_all(by_each_command(tmp_path, PANES, DRAW % ("x1", "one"), new, *options), status, words)
+
+
+def test_a_region_that_is_never_there_is_no_agreement(tmp_path):
+    same = DRAW % ("x1", "one")
+    for each in by_each_command(tmp_path, PANES, same, same, "--within={box: Gone}").values():
+        assert each.returncode in (2, 3)
+        assert "is on no screen" in each.stdout + each.stderr
+
+
+COMMANDS = """
+    services:
+      log: {shell: "echo on ${{ ports.log }}; exec sleep 99", ready: {output: "on"}}
+    steps:
+      - run: sh ${{ here }}/app.sh one ${{ ports.log }}
+      - expect: {stdout: got one, logs: {log: "on ${{ ports.log }}"}}
+      - run: {shell: 'echo | sh "${{ here }}/app.sh" two || true'}
+      - start: sh ${{ here }}/app.sh three
+      - expect: {screen: got three, exit: 0}
+    """
+ECHO = 'echo "got $* in $PWD"\n'
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "words"),
+    [
+        ("", 0, ""),
+        ('[ "$1" != one ] || echo more', 1, "stdout, after run"),
+        ('[ "$1" != two ] || echo oops >&2', 1, "stderr, after run"),
+        ('[ "$1" != one ] || exit 3', 1, "exit code 3"),
+        ('[ "$1" != three ] || echo more', 1, "screen, after start"),
+    ],
+)
+def test_commands_services_and_terminals(tmp_path, change, status, words):
+    assert_all(by_each_command(tmp_path, COMMANDS, ECHO, ECHO + change), status, words)
+
+
+def test_a_terminal_that_is_not_the_current_one(tmp_path):
+    scenario = """
+        command: [sh, "${{ here }}/app.sh"]
+        setup: mkfifo line
+        steps:
+          - expect: ready
+          - start: {name: other, shell: "echo hello > line; echo sent; read x"}
+          - expect: sent
+          - switch: main
+        """
+    app = "echo ready; read word < line; echo %s $word; read x"
+    assert_all(by_each_command(tmp_path, scenario, app % "heard", app % "lost"), 1, "│lost hello")
+
+
+def test_virtual_time(tmp_path):
+    scenario = """
+        command: [sh, "${{ here }}/app.sh"]
+        constraints: {clock: virtual}
+        steps: [expect: ready, advance: 1h, expect: woke]
+        """
+    app = "echo ready; sleep %d; date +'woke at %%T'; read x"
+    assert_all(by_each_command(tmp_path, scenario, app % 600, app % 601), 1, "│woke at 00:10:01")
+
+
+def test_diff_takes_the_clock_from_its_command_line(tmp_path):
+    write(tmp_path / "case.yaml", "{shell: sleep 18; date, timeout: 20s, steps: [expect: UTC]}")
+    against = ("--against", "sh -c 'sleep 9; sleep 9; date'")
+    assert (
+        termverify("diff", "case.yaml", *against, "--clock=virtual", cwd=tmp_path).returncode == 0
+    )
+
+
+def test_diff_says_when_it_cannot_tell_which_program_to_replace(tmp_path):
+    write(tmp_path / "case.yaml", "steps: [run: echo a, run: seq 2]")
+
+    def diff(*options):
+        done = termverify("diff", "case.yaml", "--against", "echo", *options, cwd=tmp_path)
+        return done.returncode, done.stdout
+
+    assert diff()[0] == 0
+    assert diff("--replace", "seq")[0] == 1
+    assert "no command of this scenario starts with cat" in diff("--replace", "cat")[1]
+    assert "name the program to replace" in diff("--against", "printf")[1]
+
+
+def test_diff_skips_snapshots_but_not_golden_files(tmp_path):
+    write(tmp_path / "golden", "a\n")
+    for printed, status in (("a", 0), ("b", 1)):
+        steps = "[snapshot: never-stored, expect: {screen: {equals_file: golden}}]"
+        write(tmp_path / "case.yaml", f"{{command: echo {printed}, steps: {steps}}}")
+        done = termverify("diff", "case.yaml", "--against", f"echo {printed}", cwd=tmp_path)
+        assert done.returncode == status, done.stdout
+    assert not (tmp_path / "__snapshots__").exists()
