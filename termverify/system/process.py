@@ -155,7 +155,7 @@ class StartHook(Protocol):
         """Called in our main thread after the exec, so `enter` cannot wait for it."""
 
     def close(self) -> None:
-        """Called once the run's processes have ended, and before its helpers are killed."""
+        """Called once the run's processes have ended. It sees to its own helpers."""
 
 
 class LoopbackHook(StartHook, Protocol):
@@ -185,7 +185,7 @@ class ProcessTree(Protocol):
     hooks: list[StartHook]
     """Added before the first start."""
     helpers: set[int]
-    """Children of ours that serve the run. They are in no list of pids, and are ended last."""
+    """Children of ours that serve the run. They are in no list of pids, and may outlive it."""
 
     @property
     def started(self) -> Sequence[Process]:

@@ -147,13 +147,15 @@ def test_a_forking_hook_is_entered_in_each_child_or_stops_it(box):
 
 
 @linux_only
-def test_a_helper_is_in_no_list_and_ends_with_the_run(box):
+def test_a_helper_is_in_no_list_and_outlives_the_run(box):
     tree = box().sandbox.processes
     helper = os.posix_spawn("/bin/sleep", ["sleep", "300"], {})
     tree.helpers.add(helper)
     assert (tree.pids(), tree.has_processes()) == ([], False)
     tree.close()
-    assert not os.path.exists(f"/proc/{helper}")
+    assert os.waitpid(helper, os.WNOHANG) == (0, 0)
+    os.kill(helper, 9)
+    os.waitpid(helper, 0)
 
 
 @linux_only

@@ -1,6 +1,5 @@
 """Our side of a program's terminal and pipes on POSIX. None of them ever blocks."""
 
-import contextlib
 import fcntl
 import os
 import select
@@ -172,13 +171,11 @@ class StandardStreams:
         self.stdout: PipeReader | None = None
         self.stderr: PipeReader | None = None
 
-    def open(
-        self, streams: Streams, stdin: bytes | None, theirs: contextlib.ExitStack
-    ) -> list[int]:
-        """Return the program's three descriptors, which `theirs` closes."""
+    def open(self, streams: Streams, stdin: bytes | None, theirs: list[int]) -> list[int]:
+        """Return the program's three descriptors. The caller closes all that `theirs` gains."""
 
         def lend(descriptor: int) -> int:
-            theirs.callback(os.close, descriptor)
+            theirs.append(descriptor)
             # Under `termverify run 2>&-` it may be one of the three that it is to replace.
             return descriptor if descriptor > 2 else lend(os.dup(descriptor))
 

@@ -147,14 +147,17 @@ class PosixTree:
             pid, poll = start_session(invocation, stdio, ours.terminal, forking)
             self.adopt(pid, poll, ours)
 
+        theirs: list[int] = []
         try:
-            with contextlib.ExitStack() as theirs:
-                stdio = ours.open(streams, invocation.stdin, theirs)
-                self._thread.call(start_confined)
+            stdio = ours.open(streams, invocation.stdin, theirs)
+            self._thread.call(start_confined)
         except OSError as error:
             ours.close()
             reason = _START_ADVICE.get(error.errno or 0) or error.strerror or error
             raise RunError(f"cannot start {invocation.words[0]}: {reason}") from None
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
         process = self.started[-1]
         for hook in self.hooks:
             hook.started(process.pid)
@@ -185,9 +188,9 @@ class PosixTree:
         if self.sees_descendants and (dead := _dead_child()) and dead not in self.running:
             self.reap([pid for pid in self.roots() if pid not in self.running])
 
-    def _wait_for_descriptors(self, seconds: float) -> bool:
-        exiting = {p.exit_notice: p for p in self.running.values() if p.exit_notice is not None}
-        readers, writers = list(exiting), []
+    def streams(self) -> tuple[list[int], list[int]]:
+        """Return the descriptors that may have output, and those that have input to take."""
+        readers, writers = [], []
         for process in self.started:
             terminal, stdin = process.terminal, process.stdin
             outputs = (terminal, process.stdout, process.stderr)
@@ -196,7 +199,12 @@ class PosixTree:
                 writers.append(terminal.descriptor)
             if stdin and stdin.is_sending:
                 writers.append(stdin.descriptor)
-        found = ready(readers, writers, seconds)
+        return readers, writers
+
+    def _wait_for_descriptors(self, seconds: float) -> bool:
+        exiting = {p.exit_notice: p for p in self.running.values() if p.exit_notice is not None}
+        readers, writers = self.streams()
+        found = ready([*exiting, *readers], writers, seconds)
         for process in self.started if found else ():
             if process.terminal and process.terminal.descriptor in found:
                 process.terminal.is_full = False
@@ -242,9 +250,6 @@ class PosixTree:
             self._kill_roots()
             for hook in reversed(self.hooks):
                 hook.close()
-            if self.helpers:
-                self.helpers.clear()
-                self._kill_roots()
             self._is_closed = True
         finally:
             for process in list(self.started):
