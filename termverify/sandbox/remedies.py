@@ -15,6 +15,7 @@ _REFUSED_WRITE = (
     r"permission denied|\beacces\b|access (is )?denied|not writable|errno 13\b"
     r"|read-?only (file ?system|database)|can't open file for writing|unable to open database"
     r"|(can't|cannot|could not|couldn't|unable to|failed to) (create|write|save|remove|lock)"
+    r".*(/|\b(file|folder|director|temp))"
 )
 # The sandbox's refusals are EACCES and ENETUNREACH, so a line with another cause is not its doing.
 _OTHER_CAUSE = (

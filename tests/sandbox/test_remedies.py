@@ -77,6 +77,7 @@ def test_a_shortfall_has_both_tiers_the_reason_and_a_remedy(name, effective, rem
         "rm absent; mkdir . absent/x",
         "touch plain; ./plain",
         "readonly a=1; a=2",
+        "echo 'cannot create the user: the name is taken'",
         "echo 'Cannot connect to the daemon at unix:///run/absent.sock'",
     ],
 )
