@@ -176,6 +176,7 @@ def test_a_start_failure_is_an_error_and_no_exit(tmp_path, keys, told):
     [
         ({"signal": "TERM"}, {}),
         ({"advance": "1s"}, {"constraints": {"clock": "2020-01-01T00:00:00Z"}}),
+        ({"advance": "1s"}, {"constraints": {"clock": "virtual"}}),
         ({"type": "b"}, {"require": {"network": "os"}}),
     ],
 )
@@ -185,9 +186,10 @@ def test_what_windows_cannot_do_is_unsupported_before_any_input(tmp_path, step, 
     assert not inputs_of(done)
 
 
-@pytest.mark.parametrize("starter", ["program", "finished program", "jsonl", "setup"])
+@pytest.mark.parametrize("starter", ["program", "finished program", "jsonl", "setup", "service"])
 def test_a_detached_grandchild_dies_with_its_run(tmp_path, pids, starter):
     detach = [*SUBJECT, "detach", str(pids)]
+    service = {"command": [*SUBJECT, "parent", str(pids)], "ready": {"output": "waiting"}}
     keys, expected = {
         "program": ({"command": [*SUBJECT, "parent", str(pids)]}, "waiting"),
         "finished program": ({"command": detach}, {"exit": 0}),
@@ -196,6 +198,7 @@ def test_a_detached_grandchild_dies_with_its_run(tmp_path, pids, starter):
             {"state": {"length": 0}},
         ),
         "setup": ({"shell": "exit", "setup": [subprocess.list2cmdline(detach)]}, {"exit": 0}),
+        "service": ({"shell": "exit", "services": {"held": service}}, {"exit": 0}),
     }[starter]
     # The worker outlives the first run, so that only the run's own job can have ended them.
     probe = (
@@ -209,7 +212,7 @@ def test_a_detached_grandchild_dies_with_its_run(tmp_path, pids, starter):
     then = scenario({"expect": {"exit": 0}}, command=[sys.executable, "-c", probe, str(pids)])
     done = run_yaml(tmp_path, f"{first}\n---\n{then}", "-j", 1)
     assert done.returncode == 0, done.stdout
-    assert not survivors(pids, 2 if starter == "program" else 1)
+    assert not survivors(pids, 2 if starter in ("program", "service") else 1)
 
 
 def started_runner(tmp_path, pids, command):
