@@ -217,16 +217,20 @@ class KernelWaiter:
 
     def for_end(self, over: Condition) -> Ending:
         # A busy machine may stretch the horizon, which is counted in idle time.
-        deadline = self.deadline(2 * self._horizon)
-        deadline = self.deadline(self._timeout)._replace(at=deadline.at)
+        deadline = self.deadline(self._timeout)._replace(at=self._probe.now() + 2 * self._horizon)
         rule = rules.InputRule(deadline.at, self._horizon, outlast_timers=True)
         return self._follow(lambda sample: rule.decide(sample, False, lambda: True), deadline, over)
 
     def for_event(self, deadline: Deadline, over: Condition, by_output: bool = False) -> Ending:
-        if self._clock is None:
-            return _await_event(self._watched, deadline, over)
-        rule = rules.ClockRule(deadline.at, "deadline", math.inf if by_output else 0.0)
-        return self._follow(rule.decide, deadline, over, needs_picture=False)
+        if self._clock:
+            rule = rules.ClockRule(deadline.at, "deadline", math.inf if by_output else 0.0)
+            return self._follow(rule.decide, deadline, over, needs_picture=False)
+        ending = _await_event(self._watched, deadline, over)
+        if ending == "deadline":
+            # Nothing has been sampled so far, and `activity` will be asked.
+            self._note(self._take_sample(), deadline)
+            self._doing_since = math.inf
+        return ending
 
     def for_time(self, until: float, deadline: Deadline, over: Condition) -> Ending:
         """Run the timers that are due by a virtual time, in order."""
@@ -252,7 +256,8 @@ class KernelWaiter:
         else:
             doing = "waiting for something other than the terminal"
         who = "program" if self._live_terminal() else "run's processes"
-        said = f"the {who} had been {doing} for {self._probe.now() - since:.2f} s"
+        span = "at the deadline" if since == math.inf else f"for {self._probe.now() - since:.2f} s"
+        said = f"the {who} had been {doing} {span}"
         if not (self._clock and self._ran_out):
             return said
         if reason := self._clock.why_flowing():
@@ -275,32 +280,31 @@ class KernelWaiter:
         needs_picture: bool = True,
     ) -> Ending:
         """Sample until a rule ends the wait: often at first, and whenever output comes."""
-        watched, probe, began = self._watched, self._probe, time.monotonic()
+        watched, began = self._watched, time.monotonic()
         pause = 0.0 if self._last_idle else _SHORTEST_PAUSE
         self._ran_out = False
         while True:
             # Most reactions print something, which ends the pause. A look before would delay them.
             unheard = self._last_idle is None and watched.changes == self._changes_at_input
             watched.pump(max(pause, self._pause_for_output) if unheard else pause)
-            terminal = watched.terminal
-            sample = probe.sample(terminal.process if terminal else None, self._has_output)
+            sample = self._take_sample()
             if over():
                 return "exited"
             self._note(sample, deadline)
             if self._clock is None:
                 decision = decide(sample)
+            elif needs_picture and _is_painting(self._live_terminal()):
+                decision = self._in_update(decide, sample, deadline.at + grace())
             else:
-                in_update = needs_picture and _is_painting(self._live_terminal())
-                decision = self._in_update(decide, sample) if in_update else decide(sample)
-                self._painting_since = self._painting_since if in_update else None
+                decision, self._painting_since = decide(sample), None
+            if self._clock and not isinstance(decision, str):
                 real_limit = deadline.real + min(grace(), _MOST_REAL_GRACE)
                 if time.monotonic() > real_limit:
                     # Time spent waiting for a core does not count, or load would change verdicts.
                     real_limit += deadline.seconds * (self._clock.slowdown() - 1)
-                if not isinstance(decision, str) and time.monotonic() > real_limit:
-                    self._ran_out = True
-                    decision = decide(BusySample(math.inf, 0.0))
-                if isinstance(decision, MoveClock):
+                if time.monotonic() > real_limit:
+                    self._ran_out, decision = True, decide(BusySample(math.inf, 0.0))
+                elif decision:
                     self._clock.move_clock(decision.limit, real_limit, decision.lull)
                     began, pause = time.monotonic(), 0.0
                     continue
@@ -308,14 +312,21 @@ class KernelWaiter:
                 return decision
             pause = min(_SHORTEST_PAUSE + (time.monotonic() - began) / 8, _LONGEST_PAUSE)
 
-    def _in_update(self, decide: Callable[[Sample], Decision], sample: Sample) -> Decision:
+    def _in_update(
+        self, decide: Callable[[Sample], Decision], sample: Sample, limit: float
+    ) -> Decision:
         """Half a picture counts as work, but the sleeps inside it still have to end."""
         if self._painting_since is None:
             self._painting_since = sample.at
         decision = decide(BusySample(sample.at, sample.at - self._painting_since))
         if decision is None and isinstance(sample, IdleSample) and sample.clock_stands:
-            return MoveClock(sample.at + max(self._horizon, self._timeout / 100))
+            overdue = self._painting_since + self._horizon + 0.001
+            return MoveClock(min(limit, overdue) if sample.at < overdue else limit)
         return decision
+
+    def _take_sample(self) -> Sample:
+        terminal = self._watched.terminal
+        return self._probe.sample(terminal.process if terminal else None, self._has_output)
 
     def _has_output(self) -> bool:
         return self._watched.pump(0) or (not self._clock and _is_painting(self._live_terminal()))

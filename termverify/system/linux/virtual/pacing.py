@@ -244,6 +244,7 @@ class Pacer:
             # The runner may have sent a signal before it asked. Any since then would show below.
             or self._fired == request.fired_before
             or self._flowing
+            or self._tracer.program_ended
             or due > request.target + GRID
             or (first is not None and first.due <= due)
             or not self._survey.has_run_alone(thread)

@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 
-from termverify.system.linux import syscalls
+from termverify.system.linux import procfs, syscalls
 from termverify.system.linux.virtual import ptrace, read_timeouts, readings, timers, vdso
 from termverify.system.linux.virtual.table import TRAPS
 from termverify.system.linux.virtual.tracees import (
@@ -30,7 +30,7 @@ _ORPHAN_SECONDS = 1.0
 class Tracer:
     def __init__(self, run: TracedRun) -> None:
         self._run = run
-        self._programs: set[int] = set()
+        self._runner = b"%d" % os.getppid()
         self._newborn: dict[int, tuple[int, float]] = {}
         """Threads whose first stop came before their parent's: the status, and when it came."""
         self.program_ended = False
@@ -40,7 +40,6 @@ class Tracer:
     def adopt(self, pid: int) -> None:
         """Follow a child of the runner that is about to execute a program."""
         ptrace.seize(pid)
-        self._programs.add(pid)
         process = TracedProcess(self._run, pid)
         self._run.threads[pid] = TracedThread(process, pid, self._run.randomness.child())
 
@@ -188,9 +187,9 @@ class Tracer:
             process.forget_program()
             if process.alarm:
                 process.alarm.disarm()
-            if process.pid in self._programs:
-                self._programs.remove(process.pid)
-                self.program_ended = True
+            # Orphans count too: a program may wait until the runner has reaped one.
+            parent = procfs.split_stat(procfs.read(f"/proc/{process.pid}/stat"))[1:2]
+            self.program_ended |= parent == [self._runner]
         elif thread.errands and (heirs := process.threads()):
             heirs[0].errands += thread.errands
             heirs[0].interrupt()

@@ -1,0 +1,297 @@
+"""Virtual time as a user meets it, on real programs."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from support import (
+    PROJECT,
+    TERMVERIFY,
+    fails,
+    linux_only,
+    needs,
+    passes,
+    run_yaml,
+    statuses,
+    termverify,
+    write,
+)
+
+pytestmark = linux_only
+VIRTUAL = ("--clock", "virtual")
+NOBODY = 65534
+
+
+def test_advance_stops_short_of_a_timer_and_then_fires_it(tmp_path):
+    scenario = """
+        shell: echo set; sleep 600; echo Tea; sleep 10000
+        steps: [expect: set, advance: %s, expect: {screen: {absent: Tea}}]
+        """
+    assert passes(tmp_path, scenario % "9m", *VIRTUAL).results[0]["virtual_ms"] == 540_000
+    fails(tmp_path, scenario % "11m", *VIRTUAL)
+
+
+def test_a_sleep_inside_a_synchronized_update_moves_the_clock(tmp_path):
+    scenario = r"""
+        shell: printf '\033[?2026hhalf '; sleep %d; printf 'whole\033[?2026l'; read x
+        timeout: 1m
+        steps: [expect: half]
+        """
+    assert passes(tmp_path, scenario % 59, *VIRTUAL).results[0]["virtual_ms"] == 59_000
+    assert "inside a synchronized update" in fails(tmp_path, scenario % 61, *VIRTUAL)
+
+
+@pytest.mark.parametrize(
+    ("deed", "check"),
+    [
+        ("touch done", "{files: {done: {exists: true}}}"),
+        ("stty raw", "{terminal: {raw: true}}"),
+    ],
+)
+def test_the_clock_stops_where_a_check_comes_true_in_silence(tmp_path, deed, check):
+    scenario = f"""
+        shell: sleep 3; {deed}; sleep 3; rm -f done; stty cooked; sleep 1d
+        timeout: 1m
+        steps: [expect: {check}, advance: 1ms, signal: INT, expect: {{exit: {{signal: INT}}}}]
+        """
+    assert passes(tmp_path, scenario, *VIRTUAL).results[0]["virtual_ms"] < 3100
+
+
+def test_a_program_can_wait_for_its_daemon_to_be_gone(tmp_path):
+    passes(
+        tmp_path,
+        """
+        steps:
+          - run: {shell: "sleep 60 >/dev/null 2>&1 & echo $! > pid"}
+          - run: {shell: "while kill -0 $(cat pid); do sleep 10; done; date +%M"}
+            timeout: 5m
+          - expect: {stdout: "01"}
+        """,
+        *VIRTUAL,
+    )
+
+
+def test_setup_lines_share_the_clock(tmp_path):
+    scenario = "setup: [sleep 30]\nsteps: [run: date +%T, expect: {stdout: '00:00:30'}]"
+    passes(tmp_path, scenario, *VIRTUAL)
+
+
+@pytest.mark.parametrize("work", ["while :; do :; done", "yes"])
+def test_time_flows_beside_a_program_that_never_rests(tmp_path, work):
+    passes(
+        tmp_path,
+        f"""
+        shell: "timeout 0.2 sh -c '{work}'; echo ended $?; read x"
+        timeout: 1m
+        steps: [expect: ended 124]
+        """,
+        *VIRTUAL,
+    )
+
+
+def test_a_loop_that_spins_on_the_clock_ends(tmp_path):
+    code = "import time\\nend = time.monotonic() + 0.1\\nwhile time.monotonic() < end: pass"
+    passes(tmp_path, f'steps: [run: [python3, -c, "{code}"]]', *VIRTUAL)
+
+
+@needs("bash")
+def test_job_control_keeps_a_sleep_s_deadline(tmp_path):
+    passes(
+        tmp_path,
+        """
+        command: bash --norc
+        env: {PS1: "> "}
+        steps:
+          - submit: sleep 100
+          - advance: 30s
+          - press: Ctrl+Z
+          - expect: Stopped
+          - advance: 30s
+          - submit: fg; date +%T
+          - {expect: "00:01:40", timeout: 1m}
+        """,
+        *VIRTUAL,
+    )
+
+
+@pytest.fixture
+def slow_server():
+    """A listener outside the run, which answers after 300 real milliseconds."""
+
+    def answer():
+        connection, _ = server.accept()
+        with connection:
+            time.sleep(0.3)
+            connection.sendall(b"late answer")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        thread = threading.Thread(target=answer)
+        thread.start()
+        yield server.getsockname()[1]
+        thread.join()
+
+
+CLIENTS = {
+    "python3": [
+        "-c",
+        "import socket; print(socket.create_connection(('127.0.0.1', PORT), 50).recv(99))",
+    ],
+    "node": [
+        "-e",
+        "net.connect(PORT, '127.0.0.1').setTimeout(5e4, process.exit).pipe(process.stdout)",
+    ],
+    "bash": ["-c", "sleep 50 && kill $$ & cat < /dev/tcp/127.0.0.1/PORT; kill $!"],
+}
+
+
+@pytest.mark.parametrize("client", [pytest.param(name, marks=needs(name)) for name in CLIENTS])
+def test_a_wait_for_something_outside_is_not_cut_short(tmp_path, slow_server, client):
+    command = [client, *(word.replace("PORT", str(slow_server)) for word in CLIENTS[client])]
+    scenario = f"""
+        command: {command}
+        constraints: {{clock: virtual, network: allow}}
+        timeout: 1m
+        steps: [expect: late answer]
+        """
+    passes(tmp_path, scenario, "--strict")
+
+
+def test_a_timeout_on_a_service_of_the_run_is_skipped(tmp_path):
+    done = passes(
+        tmp_path,
+        """
+        files:
+          mute.py: |
+            import socket, sys
+            server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+            held = server.accept()
+            server.accept()
+          ask.py: |
+            import socket, sys
+            socket.create_connection(("127.0.0.1", int(sys.argv[1])), 3000).recv(1)
+        services: {mute: "python3 mute.py ${{ ports.a }}"}
+        steps:
+          - {run: "python3 ask.py ${{ ports.a }}", timeout: 1h}
+          - expect: {exit: 1, stderr: timed out}
+        """,
+        *VIRTUAL,
+    )
+    assert done.results[0]["virtual_ms"] // 1000 == 3000
+
+
+def test_each_run_starts_afresh_and_each_process_has_its_own_stream(tmp_path):
+    scenario = """
+        name: run ${{ n }}
+        matrix: {n: [a, b, c]}
+        constraints: {clock: virtual, seed: 7, filesystem: host}
+        steps:
+          - run:
+              shell: |
+                draw() { echo $1 $(date +%%T) $(od -An -N8 -x /dev/urandom); }
+                { (%s; draw first) & (%s; draw second) & wait; } | cut -d' ' -f1,3- | sort >> %s
+                date +%%T >> %s
+        """
+    log = tmp_path / "log"
+    for naps in (("sleep 1", "sleep 2"), ("sleep 2", "sleep 1")):
+        passes(tmp_path, scenario % (*naps, log, log), "-j", "1")
+    first, second, clock = lines = log.read_text().splitlines()[:3]
+    assert log.read_text().splitlines() == lines * 6
+    assert (first.split()[1:] != second.split()[1:], clock) == (True, "00:00:02")
+
+
+def test_the_receipts_say_what_stays_real(tmp_path):
+    done = passes(tmp_path, "steps: [run: 'true']", *VIRTUAL)
+    receipts = {each["constraint"]: each for each in done.results[0]["receipts"]}
+    assert (receipts["clock"]["tier"], receipts["seed"]["tier"]) == ("os", "os")
+    assert "the times of files" in receipts["clock"]["mechanism"]
+    assert "process ids" in receipts["seed"]["mechanism"]
+
+
+@needs("strace")
+def test_a_program_that_traces_and_ends_at_once_is_unsupported(tmp_path):
+    done = run_yaml(tmp_path, "shell: strace true; true\nsteps: [expect: {exit: 0}]", *VIRTUAL)
+    assert statuses(done) == ["unsupported"]
+    assert "without `clock: virtual`" in " ".join(done.stdout.split())
+
+
+@needs("strace")
+def test_where_tracing_is_not_possible_the_run_is_unsupported(tmp_path):
+    write(tmp_path / "case.yaml", "steps: [run: sleep 1]")
+    around = ["strace", "-f", "--seccomp-bpf", "-e", "trace=reboot", "-o", os.devnull]
+    done = subprocess.run(
+        [*around, *TERMVERIFY, "run", "case.yaml", *VIRTUAL],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode != 0
+    assert "unsupported" in done.stdout.lower()
+    assert "ptrace_scope" in done.stdout
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("victim", ["runner", "tracer"])
+def test_nothing_outlives_a_killed_runner_or_tracer(tmp_path, victim):
+    os.mkfifo(tmp_path / "pids")
+    scenario = f"""
+        shell: |
+          trap '' HUP TERM
+          setsid sleep 9d & a=$!
+          sleep 9d & b=$!; kill -STOP $b
+          echo $(grep TracerPid /proc/$$/status | cut -f2) $a $b $$ > {tmp_path}/pids
+          while :; do :; done
+        constraints: {{clock: virtual, filesystem: host}}
+        timeout: 1m
+        steps: [expect: never]
+        """
+    write(tmp_path / "case.yaml", scenario)
+    command = [*TERMVERIFY, "run", "case.yaml"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as runner:
+        pids = [int(pid) for pid in (tmp_path / "pids").read_text().split()]
+        assert pids[0] > 1
+        os.kill(runner.pid if victim == "runner" else pids[0], signal.SIGKILL)
+        said = runner.communicate(timeout=50)[0]
+    deadline = time.monotonic() + 30
+    while any(map(is_alive, pids)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not list(filter(is_alive, pids))
+    assert victim == "runner" or "the tracer of the virtual clock" in said
+
+
+@needs("setpriv", "node", "dialog")
+def test_the_acceptance_cases_pass_for_an_unprivileged_user():
+    with tempfile.TemporaryDirectory() as folder:
+        become = []
+        if os.getuid() == 0:
+            os.chown(folder, NOBODY, NOBODY)
+            become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+            # Python may be installed where only root can read. This grants reading and no more.
+            become += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+        done = subprocess.run(
+            [*become, *TERMVERIFY, "run", PROJECT / "tests/acceptance/time/pass", "--strict"],
+            cwd=folder,
+            env={"PATH": os.defpath, "HOME": folder},
+            capture_output=True,
+            text=True,
+        )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_run_in_real_time_loads_none_of_this(tmp_path):
+    write(tmp_path / "case.yaml", "steps: [run: 'true']")
+    done = termverify("run", "case.yaml", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "termverify.system.linux.threads" in done.stderr
+    assert "termverify.system.linux.virtual" not in done.stderr
