@@ -23,17 +23,14 @@ from termverify.plan import Epoch, Progress, compile_steps
 from termverify.scenario.model import Action, Expected, Pointing, Scenario, Step
 from termverify.scenario.variables import bind, unbind
 from termverify.session import Goal, Session, follow, planned_inputs
-from termverify.transcript.inputs import NOTHING, Input, Resize, Run, Start, Stop
+from termverify.transcript.inputs import NOTHING, Advance, Input, Resize, Run, Start, Stop
 from termverify.transcript.observation import Exit, Json, Observation
 from termverify.verdict.results import Failure, Screenshot
 
 Taken = Input | dict[str, Json]
 """One thing that a walk did: an input, or a step as data for a scenario file."""
 
-
 _MEMORY = "/dev/shm"
-
-
 SETTLE = {"expect": {"exit": "running"}}
 
 
@@ -67,6 +64,7 @@ class Walk:
         self._terminal: str | None = None
         """The terminal that moves go to. With several programs, only its exit ends the walk."""
         self._accepted_exit: tuple[str, Exit] | None = None
+        self._cut_short = False
         self._step_checks: list[Check] = []
         self._taken: list[Taken] = []
         self.moves: list[Move] = []
@@ -76,7 +74,7 @@ class Walk:
     @property
     def over(self) -> bool:
         exited = self._seen.exit is not None and self._seen.program == self._terminal
-        return self.bug is not None or self._session.over or exited
+        return self.bug is not None or self._session.over or exited or self._cut_short
 
     def begin(self) -> None:
         scenario, session = self._target.scenario, self._session
@@ -151,13 +149,20 @@ class Walk:
         detail = self._detail.including([check for _, checks in modelled for check in checks])
         if detail.files:
             detail = bind(detail, self._progress.variables)
-        # Another program may take as long as the scenario allows, and need not read a terminal.
-        if is_command := isinstance(sent, Run | Start):
+        if isinstance(sent, Run | Start | Advance):
             timeout = max(timeout, session.launch.timeout)
         must_read = self._must_read and session.sees_stalls and self._terminal is not None
-        checks = (ResponsiveCheck(),) if must_read and not is_command else ()
+        # Another program need not read a terminal.
+        checks = (ResponsiveCheck(),) if must_read and not isinstance(sent, Run | Start) else ()
+        goal = Goal(timeout, checks, detail, settle=True)
         if not session.over:
-            session.exchange(sent, Goal(timeout, checks, detail, settle=True))
+            session.exchange(sent, goal)
+        if isinstance(sent, Advance) and self._seen.ended == "deadline" and not session.over:
+            # Too many timers for the timeout are no hang, but nothing after them can be repeated.
+            session.exchange(NOTHING, goal)
+            self._cut_short = self._seen.ended != "deadline"
+            if self._cut_short:
+                return
         seen, cause = self._seen, oracles.cause_of(sent)
         stopped = seen.exit is not None and isinstance(sent, Stop)
         if seen.exit and (stopped or expects_exit(self._step_checks, seen)):

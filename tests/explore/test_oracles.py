@@ -1,5 +1,7 @@
 """Each oracle's finding is minimal, fails from another folder, and passes once the bug is fixed."""
 
+import sys
+
 import pytest
 import yaml
 from support import linux_only
@@ -156,3 +158,13 @@ def test_commands_as_moves_and_a_service_that_they_bring_down(project):
     file, steps = only_finding(project.explore(scenario, "--fail-fast"), "the service api ended")
     assert len([step for step in steps if "run" in step]) == 3
     project.assert_fails_until_fixed(file)
+
+
+def test_more_timers_than_the_timeout_allows_are_no_hang(project):
+    ticks = (
+        "import select\nwhile True: select.select([0], [], [], 0.01); print(end='.', flush=True)"
+    )
+    explore = {"advance": "1000h", "actions": [{"steps": [{"advance": "1ms"}]}], "length": 1}
+    scenario = {"command": [sys.executable, "-c", ticks], "timeout": "1s", "explore": explore}
+    done = project.explore(scenario | {"horizon": "20ms"}, "--clock=virtual", "--runs", 1)
+    assert done.returncode == 0, done.stdout
