@@ -36,7 +36,7 @@ function streamView(name, text) {
 
 function commandView({ text, state, stdout, stderr }) {
   const streams = [streamView("stdout", stdout), streamView("stderr", stderr)];
-  return make("figure.command", caption("$", make("code", text), state || "still running"), streams);
+  return make("figure.command", caption("$", make("code", text), state || "it did not end"), streams);
 }
 
 function terminalView(screen, batch, areas) {

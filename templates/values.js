@@ -62,12 +62,21 @@ function changedLines(lines) {
   );
 }
 
-function detailBlock(text) {
+/** Part a diff into its heading and its lines. Other text has no lines. */
+function diffParts(text) {
+  // A comparison of two runs indents its diff, under the names of the sides.
+  const [, names, rows] = text.match(/^(  - .*\n  \+ .*\n)([^]*)/) ?? [];
+  if (names) return [names, rows].map((part) => part.replace(/^  /gm, ""));
   const firstHunk = text.search(/^@@ /m);
-  if (firstHunk < 0) return scrollable(make("pre.detail", shownText(text)), "details");
+  return firstHunk < 0 ? [text, ""] : [text.slice(0, firstHunk), text.slice(firstHunk)];
+}
+
+function detailBlock(text) {
+  const [heading, body] = diffParts(text);
+  if (!body) return scrollable(make("pre.detail", shownText(text)), "details");
   const sideOf = { "-": "expected", "+": "actual", "@": "hunk" };
   const plain = (line) => make(`div.${sideOf[line[0]] ?? ""}`, shownText(line));
-  const parts = text.slice(firstHunk).match(/(?:^[-+][^\n]*\n?)+|^[^\n]+/gm);
+  const parts = body.match(/(?:^[-+][^\n]*\n?)+|^[^\n]+/gm);
   const lines = parts.map((part) => (/^[-+]/.test(part) ? changedLines(part.split("\n")) : plain(part)));
-  return scrollable(make("pre.detail.diff", text.slice(0, firstHunk).match(/[^\n]+/g)?.map(plain), lines), "diff");
+  return scrollable(make("pre.detail.diff", heading.match(/[^\n]+/g)?.map(plain), lines), "diff");
 }

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import Any, TypeVar
 
+from termverify.verdict.results import CommandView, ProgramView
+
 T = TypeVar("T")
 
 
@@ -35,6 +37,10 @@ def printable_throughout(value: T) -> T:
     cleaned: Any = value
     if isinstance(value, str):
         cleaned = printable(value)
+    elif isinstance(value, CommandView | ProgramView):
+        # Checks read CRLF as LF. One that names a CR shows the real line ends as its `actual`.
+        parts = (it.replace("\r\n", "\n") if isinstance(it, str) else it for it in value)
+        cleaned = tuple.__new__(type(value), map(printable_throughout, parts))
     elif isinstance(value, tuple) and not hasattr(value, "style"):  # Spans are many, and safe.
         cleaned = tuple.__new__(type(value), map(printable_throughout, value))
     same_type: T = cleaned

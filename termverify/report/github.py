@@ -60,7 +60,7 @@ def _message_lines(failure: Failure, result: Result) -> Iterator[str]:
 
 def _end_of(text: str) -> str:
     """Keep each part short, so that a long one leaves room for the others."""
-    end = last_lines(text, _LINES_SHOWN)
+    end = last_lines(text.replace("\r\n", "\n"), _LINES_SHOWN)
     end = end if len(end) <= _LONGEST_PART else "…" + end[-_LONGEST_PART:]
     return f"\n{end}" if end else " (empty)"
 

@@ -86,7 +86,7 @@ def waited_for_timers(result: Result) -> bool:
 
 
 def command_title(command: CommandView) -> str:
-    return one_line(f"$ {shortened(command.text, 400)}  ({command.state or 'still running'})")
+    return one_line(f"$ {shortened(command.text, 400)}  ({command.state or 'it did not end'})")
 
 
 def program_title(program: ProgramView) -> str:
@@ -97,10 +97,10 @@ def program_title(program: ProgramView) -> str:
 
 
 def origin(result: Result) -> Source:
-    """Return the line that failed, or the `use` that led to it, or else the scenario's first."""
+    """Return the scenario's line that failed, or its `use` that led there, or else its first."""
     for failure in result.failures:
         for source in (*failure.uses, failure.source):
-            if source and source.line:
+            if source and source.line and source.file == result.file:
                 return source
     return Source(result.file, result.line)
 

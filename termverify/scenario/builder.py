@@ -138,7 +138,6 @@ class Builder:
             expect_failure=_reason(node, "expect_failure"),
             only_on=words("only_on"),
             needs=words("needs"),
-            setup_source=members["setup"].source() if launch.setup else None,
             setup_sources=tuple(item.source() for item in node.each("setup")),
             service_sources=tuple(it.key().source() for it in node.get("services", {}).values()),
             require_sources=tuple(

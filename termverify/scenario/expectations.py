@@ -92,10 +92,6 @@ class CheckReader(NamedTuple):
         return path
 
 
-def checks_of(node: Node, adapter: AdapterName) -> tuple[Expected, ...]:
-    return CheckReader(Launch(adapter), {}).expectation(node)
-
-
 def checks_in(data: Json, launch: Launch, regions: Mapping[str, Json] | None = None) -> list[Check]:
     """Read an expectation that comes from no file. Raises InvalidFileError."""
     node = validate(node_of(data, _NOWHERE), definition("expectation"), None)

@@ -106,7 +106,6 @@ class Scenario(NamedTuple):
     only_on: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     exploration: Exploration | None = None
-    setup_source: Source | None = None
     setup_sources: tuple[Source, ...] = ()
     """One for each of `launch.setup`."""
     require_sources: tuple[tuple[ConstraintName, Source], ...] = ()

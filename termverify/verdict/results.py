@@ -30,7 +30,7 @@ class CommandView(NamedTuple):
     """How it ended: `exit code 3`. Empty if it had not."""
     stdout: str = ""
     stderr: str = ""
-    """Each stream is whole, or else its end after a line `…`."""
+    """Each stream is whole, or else its start and its end around a line `…`."""
 
 
 class ProgramView(NamedTuple):

@@ -416,4 +416,5 @@ def test_a_real_diff_has_both_screens(opened, tmp_path):
     page = opened(read_suite(str(tmp_path / "a")))
     expect(page.locator(".screen")).to_have_text(["hi ours", "hi theirs"])
     expect(page.locator(".differs")).to_have_count(2)
+    expect(page.locator(".diff mark")).to_have_text(["ou", "thei"])
     expect(page.locator(".steps button").last).to_have_class("failed")

@@ -34,6 +34,24 @@ def test_a_failure_in_a_macro_names_each_use_under_the_scenarios_file(tmp_path):
     ]
 
 
+def test_a_shared_step_fails_under_the_scenarios_file(tmp_path):
+    write(tmp_path / "termverify.yaml", "tags: [a]\nbefore: [run: 'false']")
+    printed = fails(tmp_path, "steps: [run: 'true']")
+    assert printed.startswith("FAILED case.yaml:1  case\n  in termverify.yaml:2\n")
+
+
+def test_a_long_stream_keeps_its_start_and_its_end(tmp_path):
+    printed = fails(tmp_path, "steps: [run: {shell: 'seq -f line%g. 9999; false'}]")
+    assert all(f"line{number}." in printed for number in (1, 9999))
+    assert printed.count("\n") < 100
+
+
+@pytest.mark.parametrize(("wanted", "shown"), [("b", False), ("b\\r", True)])
+def test_crlf_is_shown_only_for_a_check_that_names_it(tmp_path, wanted, shown):
+    steps = f"""[run: 'printf "a\\r\\n"', expect: {{stdout: "{wanted}"}}]"""
+    assert ("a␍" in fails(tmp_path, f"steps: {steps}")) == shown
+
+
 @pytest.mark.parametrize(("key", "status"), [("setup", "passed"), ("prepare", "error")])
 def test_only_prepare_stops_in_the_middle_of_a_block(tmp_path, key, status):
     done = run_yaml(tmp_path, f"{key}: |\n  false\n  true\nsteps: [run: 'true']")
@@ -41,7 +59,7 @@ def test_only_prepare_stops_in_the_middle_of_a_block(tmp_path, key, status):
 
 
 @pytest.mark.parametrize("last_line", ["exit 0", "exit 1"])
-def test_what_setup_left_running_is_shown_and_kept(tmp_path, last_line):
+def test_what_setup_left_running_is_shown_once_and_kept(tmp_path, last_line):
     scenario = f"""
         setup:
           - mkfifo said
@@ -50,7 +68,7 @@ def test_what_setup_left_running_is_shown_and_kept(tmp_path, last_line):
         steps: [run: 'false']
     """
     done = run_yaml(tmp_path, scenario, "--artifacts", "kept")
-    assert "42nd" in done.stdout
+    assert done.stdout.count("42nd") == 1
     assert "42nd" in next(tmp_path.glob("kept/*/setup.log")).read_text()
 
 
