@@ -15,7 +15,6 @@ from termverify.transcript.codec import encode
 from termverify.transcript.inputs import Run
 from termverify.transcript.model import Transcript
 from termverify.transcript.observation import Excerpt
-from termverify.transcript.occurrences import spellings
 from termverify.verdict.results import Failure, Notice, Result
 from termverify.verdict.secrecy import for_storing, hidden_result
 
@@ -125,10 +124,12 @@ class ArtifactWriter:
             raise RunError(f"cannot write {destination}: {error.strerror or error}") from None
 
     def _hide_secrets_in(self, top: str) -> None:
-        written = {each for secret in self._scenario.secrets for each in spellings(secret).values()}
         for folder, inner, names in os.walk(top, topdown=False):
             for name in names:
-                _blot_out(os.path.join(folder, name), sorted(written, key=len, reverse=True))
+                with open(path := os.path.join(folder, name), "rb") as file:
+                    data = file.read()
+                if (clean := self._redactor.hide_bytes(data)) != data:
+                    write_atomically(path, clean)
             for name in (*names, *inner):
                 if (hidden := self._redactor.hide(name)) != name:
                     renamed = os.path.join(folder, digested_name(hidden, name))
@@ -147,15 +148,3 @@ def _commands(transcript: Transcript) -> Iterator[str]:
 
 def _text(excerpt: Excerpt | None) -> str:
     return excerpt.text + "\n[cut at the size limit]\n" * excerpt.cut if excerpt else ""
-
-
-def _blot_out(path: str, secrets: list[str]) -> None:
-    """Keep the file's length, so that a binary one can still be read."""
-    with open(path, "rb") as file:
-        original = data = file.read()
-    for secret in secrets:
-        for encoding in ("utf-8", "utf-16-le"):
-            written, star = secret.encode(encoding, "replace"), "*".encode(encoding)
-            data = data.replace(written, star * (len(written) // len(star)))
-    if data != original:
-        write_atomically(path, data)
