@@ -6,17 +6,27 @@ outer ones left. A scenario's `${{ prepared }}` is therefore the same whichever 
 """
 
 import os
+import pickle
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from typing import NamedTuple, Self
 
 from termverify.errors import RunError, Source
 from termverify.runner.workers.pool import Pool
 from termverify.runner.workers.worker import Job
+from termverify.sandbox.removal import remove_tree
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind
+from termverify.system.host import temporary_parent
 from termverify.verdict.outcomes import bare_result
 from termverify.verdict.results import Failure, Result
 
 _SECONDS_FOR_A_LINE = 30 * 60
+_SECONDS_FOR_ANOTHER = 24 * 3600
+
+_Key = tuple[tuple[str, ...], ...]
+"""The lines of a `prepare`, after those of the outer ones."""
 
 
 class _Outcome(NamedTuple):
@@ -25,10 +35,15 @@ class _Outcome(NamedTuple):
 
 
 class Preparations:
-    """Remembers what has been prepared, and removes the folders when it is closed."""
+    """Remembers what has been prepared, and removes the folders when it is closed.
 
-    def __init__(self) -> None:
-        self._outcomes: dict[tuple[tuple[str, ...], ...], _Outcome] = {}
+    Processes that are given the same `shared` folder prepare each thing once between them, inside
+    that folder. Whoever made the folder removes it.
+    """
+
+    def __init__(self, shared: str | None = None) -> None:
+        self._shared = shared
+        self._outcomes: dict[_Key, _Outcome] = {}
         self._folders: list[str] = []
         self._explained: set[Failure] = set()
 
@@ -41,8 +56,6 @@ class Preparations:
     def close(self) -> None:
         self._outcomes.clear()
         while self._folders:
-            from termverify.sandbox.removal import remove_tree
-
             remove_tree(self._folders.pop())
 
     def ready(self, scenario: Scenario, pool: Pool, explain: bool = True) -> Scenario | Result:
@@ -61,21 +74,38 @@ class Preparations:
         for count, block in enumerate(blocks, 1):
             key = tuple(each.lines for each in blocks[:count])
             if key not in self._outcomes:
-                self._outcomes[key] = self._run(block.lines, block.sources, outcome.folder, pool)
+                run = partial(self._run, block.lines, block.sources, outcome.folder, pool)
+                self._outcomes[key] = self._once_between_processes(key, run)
             outcome = self._outcomes[key]
             if outcome.failure:
                 return self._error(scenario, outcome.failure, explain)
         return scenario._replace(launch=scenario.launch._replace(prepared=outcome.folder))
 
+    def _once_between_processes(self, key: _Key, run: Callable[[], _Outcome]) -> _Outcome:
+        if self._shared is None:
+            return run()
+        import sqlite3
+
+        # SQLite's lock is portable, and is let go if its holder dies.
+        path = os.path.join(self._shared, "prepared.db")
+        with closing(sqlite3.connect(path, timeout=_SECONDS_FOR_ANOTHER)) as done, done:
+            done.execute("BEGIN IMMEDIATE")
+            done.execute("CREATE TABLE IF NOT EXISTS done (key, outcome)")
+            for (stored,) in done.execute("SELECT outcome FROM done WHERE key = ?", [repr(key)]):
+                outcome: _Outcome = pickle.loads(stored)
+                self._explained.update(filter(None, [outcome.failure]))
+                return outcome
+            outcome = run()
+            done.execute("INSERT INTO done VALUES (?, ?)", [repr(key), pickle.dumps(outcome)])
+            return outcome
+
     def _run(
         self, lines: tuple[str, ...], sources: tuple[Source, ...], outer: str, pool: Pool
     ) -> _Outcome:
-        from termverify.system.host import temporary_parent
-
         # The length is fixed so that a screen which shows the path wraps alike in every run.
         name = f"tv-prepared-{os.urandom(5).hex()}"
-        folder = os.path.join(os.path.realpath(temporary_parent()), name)
-        self._folders.append(folder)
+        folder = os.path.join(os.path.realpath(self._shared or temporary_parent()), name)
+        self._folders += [] if self._shared else [folder]
         job = Job(f"{__name__}.{run_lines.__name__}", (lines, sources, outer, folder))
         try:
             return _Outcome(folder, pool.call(job))

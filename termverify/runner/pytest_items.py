@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Generator, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pytest
@@ -20,9 +21,11 @@ from termverify.runner.options import JobResult, Options, shown_name
 from termverify.runner.prepare import Preparations
 from termverify.runner.suite import run_one
 from termverify.runner.workers.pool import Pool
+from termverify.sandbox.removal import remove_tree
 from termverify.scenario.discovery import scenario_files
 from termverify.scenario.loading import load
 from termverify.scenario.model import Scenario
+from termverify.system.host import temporary_parent
 from termverify.verdict.results import NOT_MADE, Result
 
 
@@ -36,7 +39,10 @@ class ScenarioPlugin:
         self.options = Options(
             update=config.getoption("termverify_update"), clock=config.getoption("termverify_clock")
         )
-        self._preparations = Preparations()
+        # An xdist worker on another machine does not find the folder, and prepares for itself.
+        shared = getattr(config, "workerinput", {}).get("termverify_shared", "")
+        self._preparations = Preparations(shared if os.path.isdir(shared) else None)
+        self._shared_with_xdist = ""
         self._notes: list[str] = []
         # A run makes its process a subreaper and ends every child, so pytest's own will not do.
         self._pool = Pool(1)
@@ -57,6 +63,12 @@ class ScenarioPlugin:
                 for root in roots
                 if not any(map(root.is_relative_to, visited))
             ]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Give xdist's workers one folder for what they prepare."""
+        self._shared_with_xdist = self._shared_with_xdist or mkdtemp("", "tv", temporary_parent())
+        node.workerinput["termverify_shared"] = self._shared_with_xdist
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
         if file_path in self._files:
@@ -102,6 +114,8 @@ class ScenarioPlugin:
     def pytest_unconfigure(self) -> None:
         self._pool.close()
         self._preparations.close()
+        if self._shared_with_xdist:
+            remove_tree(self._shared_with_xdist)
 
     def run(self, scenario: Scenario) -> JobResult:
         try:

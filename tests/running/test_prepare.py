@@ -33,10 +33,23 @@ def test_once_for_all_scenarios_workers_and_repeats(project):
     assert_prepared_once(project)
 
 
-def test_once_under_pytest(project):
-    command = [sys.executable, "-m", "pytest", "--termverify", "-p", "no:hypothesispytest"]
-    assert b"4 passed" in subprocess.run(command, cwd=project, capture_output=True).stdout
+def under_pytest(project, workers):
+    command = [sys.executable, "-m", "pytest", "--termverify", "specs", f"-n{workers}"]
+    command += ["-p", "no:hypothesispytest"]
+    return subprocess.run(command, cwd=project, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_once_under_pytest(project, workers):
+    assert "4 passed" in under_pytest(project, workers)
     assert_prepared_once(project)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_failure_is_explained_once_under_pytest(project, workers):
+    write(project / "specs/termverify.yaml", "prepare: echo $((6*7))!; exit 3")
+    printed = under_pytest(project, workers)
+    assert ("4 errors" in printed, printed.count("42!")) == (True, 1), printed
 
 
 def test_once_through_the_python_interface(project):
