@@ -152,4 +152,6 @@ def _narrowed(
     if arguments.shard:
         scenarios = shard(scenarios, *arguments.shard)
         notes += [] if scenarios else ["no scenario falls in this shard"]
+    if arguments.collect and not any(scenario.launch.collect for scenario in scenarios):
+        notes.append("--collect kept nothing, as no scenario names files with `collect`")
     return scenarios, notes

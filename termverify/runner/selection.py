@@ -35,9 +35,9 @@ class Selection(NamedTuple):
     def of(self, loaded: Iterable[Scenario]) -> list[Scenario]:
         """Raises UsageError rather than select nothing, which would look like success."""
         scenarios = list(loaded)
-        if not scenarios:
-            raise UsageError("no scenarios were found; `termverify init` writes a starter folder")
         candidates = self._at_lines(scenarios)
+        if not candidates:
+            raise UsageError("no scenarios were found; `termverify init` writes a starter folder")
         chosen = list(filter(self._takes, candidates))
         if not chosen:
             given = {"-k": self.texts, "--tag": self.tags, "--name": self.names}

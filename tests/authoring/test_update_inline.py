@@ -1,6 +1,7 @@
 """`run --update-inline`, from the failing run to the rewritten file."""
 
-from support import passes, posix_only, run_yaml, statuses
+import pytest
+from support import passes, posix_only, run_yaml, statuses, termverify
 
 pytestmark = posix_only
 
@@ -30,6 +31,40 @@ steps: [expect: {output: {equals: old}}]
     assert after == wanted.replace("/old", "${{ root }}").replace("old", "new")
     assert done.stdout.count("rewrote case.yaml:") == 3
     passes(tmp_path, after)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("utf-16", "\r\n")]
+)
+def test_no_other_byte_changes_in_a_macro_or_a_matrix(tmp_path, encoding, line_end):
+    files = {
+        "termverify.yaml": """\
+macros:   # grüße
+  greet: [run: echo hello, expect: {stdout: {equals: 'OLD1'}}]
+""",
+        "a.yaml": """\
+matrix: {n: [one, two]}\t
+steps:
+  - use: greet
+  - run: printf '%s é\\nend' ${{ n }}
+  - expect:
+      stdout:
+        equals: |  # kept
+          ${{ n }} OLD2
+
+# no line end""",
+    }
+
+    def saved(text):
+        return text.replace("\n", line_end).encode(encoding)
+
+    for name, text in files.items():
+        (tmp_path / name).write_bytes(saved(text))
+    done = termverify("run", "a.yaml:3", "--update-inline", cwd=tmp_path)
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+    for name, text in files.items():
+        wanted = text.replace("OLD1", "hello").replace("OLD2", "é\n          end")
+        assert (tmp_path / name).read_bytes() == saved(wanted)
 
 
 def test_one_that_holds_for_a_moment_or_only_later_is_left_alone(tmp_path):

@@ -24,7 +24,9 @@ def project(tmp_path, monkeypatch):
 
 
 def test_a_day_of_watching(person, project):
-    user = person("run", "--watch", "--report", "json=data/out.json", size=(100, 200))
+    write(project / "src/main.c", "")
+    options = ("--watch", "--watch-path", "src", "--report", "json=data/out.json")
+    user = person("run", *options, size=(100, 200))
     user.sees("1 passed").sees("watching")
     write(project / "app.sh", "#!/bin/sh\necho two\n")
     user.sees("changed: app.sh\n").sees("1 failed").sees("watching", 2)
@@ -32,8 +34,10 @@ def test_a_day_of_watching(person, project):
     user.sees("changed: specs/a.yaml\n").sees("comand").sees("watching", 3)
     write(project / "specs/a.yaml", SCENARIO.replace("one", "two"))
     user.sees("1 passed", 2).sees("watching", 4)
+    write(project / "src/main.c", "int main;")
+    user.sees("changed: src/main.c\n").sees("1 passed", 3).sees("watching", 5)
     assert user.sends("\x03").ends() == 130
-    assert user.text.count("changed:") == 3
+    assert user.text.count("changed:") == 4
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import PROJECT, posix_only, termverify, write
+from support import PROJECT, linux_only, posix_only, termverify, write
 
 pytestmark = posix_only
 PASSES = "command: echo hi\nsteps: [{expect: hi}]\n"
@@ -147,6 +147,13 @@ def test_snapshots_are_written_only_on_request(tmp_path):
     assert "--termverify-update" in run_pytest(tmp_path, "--termverify").stdout
     assert "termverify: wrote" in run_pytest(tmp_path, "--termverify", "--termverify-update").stdout
     assert run_pytest(tmp_path, "--termverify").returncode == 0
+
+
+@linux_only
+def test_virtual_time_on_request(tmp_path):
+    scenario = "shell: sleep 3000; date +%Y\ntimeout: 1h\nsteps: [expect: '2020']"
+    write(tmp_path / "specs/a.yaml", scenario)
+    assert "1 passed" in run_pytest(tmp_path, "--termverify", "--termverify-clock=virtual").stdout
 
 
 def test_a_scenario_leaves_pytest_and_its_children_alone(tmp_path):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
+import yaml
 from support import PROJECT, linux_only, needs, termverify
 
 pytestmark = linux_only
@@ -34,11 +36,19 @@ def test_what_must_pass_passes(tmp_path, folder):
 
 
 @pytest.mark.parametrize("folder", sorted(CASES.glob("*/fail")), ids=lambda path: path.parent.name)
-def test_what_must_fail_fails(tmp_path, folder):
+def test_what_must_fail_fails_for_its_own_reason(tmp_path, folder):
+    """Each is sound up to its last step, unless a process ends in a way that no step expected."""
     done, results = outcome(tmp_path, folder, "-j", "4")
     assert (done.returncode, {result["status"] for result in results}) == (1, {"failed"}), (
         done.stdout
     )
+    for result in results:
+        failure = result["failures"][0]
+        steps = (key for key in yaml.compose(result["yaml"]).value if key[0].value == "steps")
+        last_step = result["line"] + next(steps)[1].value[-1].start_mark.line
+        ended = failure["code"] in ("unexpected-exit", "service-ended", "command-timeout")
+        assert ended or failure["source"]["line"] >= last_step, result["name"]
+    assert not re.search("(Syntax|Name|Import)Error|: not found|exit code 12[67]", done.stdout)
 
 
 @pytest.mark.parametrize(("folder", "status"), [("pass", "passed"), ("fail", "failed")])
@@ -47,11 +57,21 @@ def test_storing_transcripts_changes_no_verdict(tmp_path, folder, status):
     assert {result["status"] for result in results} == {status}, done.stdout
 
 
-def test_what_proves_nothing_does_not_pass_strictly(tmp_path):
+def test_what_proves_nothing_says_why(tmp_path):
     _, results = outcome(tmp_path, CASES / "verdicts" / "warn", "-j", "4")
-    fine = ("passed", "expected-failure")
-    assert len(results) == 9
-    assert not [each["name"] for each in results if each["status"] in fine and not each["warnings"]]
+    reasons = [
+        "only the echo of what was typed satisfies",
+        "only in the echo",
+        "there before its input",
+        "an earlier round",
+        "never holds a tab",
+        "never holds an escape",
+        "no shell expands",
+        "`responsive` needs",
+        "pyhton3 could not be run",
+    ]
+    for result, reason in zip(results, reasons, strict=True):
+        assert reason in str(result["warnings"] or result["failures"][0]["message"])
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,8 @@ def test_finding_nothing_to_collect_is_noted_and_changes_no_verdict(tmp_path):
     scenario = "{name: idle, collect: '*.dat', steps: [run: 'true']}"
     done = passes(tmp_path, scenario, "--collect=out", "--strict")
     assert "`collect` found no file in idle" in done.stdout
+    done = passes(tmp_path, "steps: [run: 'true']", "--collect=out", "--strict")
+    assert "no scenario names files with `collect`" in done.stdout
 
 
 def test_collected_files_that_cannot_be_stored_are_an_error(tmp_path):

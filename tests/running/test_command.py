@@ -44,6 +44,7 @@ def names(done):
         (["--name", "pear"], ["pear"], 0),
         (["--name", "pea"], [], 2),
         (["--watch-path", "nowhere"], [], 2),
+        (["--debug"], [], 2),
         (["-k", "plum"], [], 2),
         (["-j", "0"], [], 2),
         (["--timeout", "soon"], [], 2),
@@ -199,9 +200,35 @@ def test_a_script_without_an_interpreter_cannot_start(tmp_path):
 
 
 def test_the_timeout_option_overrides_the_scenarios_but_not_a_steps(tmp_path):
-    slow = "{shell: sleep 0.6; echo a, timeout: 1h, steps: [{expect: a%s}]}"
-    assert "--timeout 0.1s" in fails(tmp_path, slow % "", "--timeout", "100ms")
-    passes(tmp_path, slow % ", timeout: 30s", "--timeout", "100ms")
+    never = "{command: cat, timeout: 1h, steps: [expect: a]}"
+    assert "--timeout 0.1s" in fails(tmp_path, never, "--timeout", "100ms")
+    slow = "{shell: sleep 0.6; echo a, steps: [{expect: a, timeout: 1m}]}"
+    passes(tmp_path, slow, "--timeout", "100ms")
+
+
+@linux_only
+def test_the_clock_option_is_for_scenarios_that_set_no_clock(tmp_path):
+    suite = """
+        shell: sleep 3000; date +%Y
+        steps: [advance: 10m, {expect: "2020", timeout: 1h}]
+        ---
+        command: date +%Y
+        constraints: {clock: {mode: virtual, start: "2031-01-01T00:00:00Z"}}
+        steps: [expect: "2031"]
+        """
+    passes(tmp_path, suite, "--clock", "virtual")
+
+
+@linux_only
+def test_slowest_says_when_virtual_time_would_help(tmp_path):
+    suite = """
+        {name: sleeps, shell: sleep 3; echo a, timeout: 1m, steps: [expect: a]}
+        ---
+        {name: works, command: echo a, steps: [expect: a]}
+        """
+    printed = passes(tmp_path, suite, "--slowest=2").stdout
+    assert re.search(r"sleeps\n.* went on timers.*`--clock virtual`\n.*works\n\n", printed), printed
+    assert "timers" not in passes(tmp_path, suite, "--slowest=2", "--clock=virtual").stdout
 
 
 @pytest.mark.parametrize(
