@@ -45,6 +45,11 @@ def replay(scenario: Scenario, path: str, scope: ComparisonScope, scratch: str) 
         except (KeyError, TypeError, ValueError, AttributeError):
             raise refusal(Source(path), "its x-until is not one that TermVerify wrote") from None
         replayed = comparable(session.finish(), session, scenario)
+    # What was waited for came from the recording, and says nothing about the program.
+    pairs = zip(replayed.exchanges, recorded.exchanges, strict=False)
+    replayed = replayed._replace(
+        exchanges=tuple(new._replace(until=old.until) for new, old in pairs)
+    )
     if scenario.secrets and recorded.revision < REVISION:
         # It may hold cut-off pieces of secrets, which the replay has as tokens.
         records = as_records(redactor.redact(redactor.restore(recorded)))

@@ -5,7 +5,7 @@ records. The others compare what was shown once each reaction was over, and what
 way only if it was gone by then, such as a message that flashed.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, zip_longest
 from typing import Literal, NamedTuple, assert_never, get_args
@@ -15,11 +15,12 @@ from termverify.checks.patterns import fault_in, mask_text
 from termverify.errors import Source, UsageError, refusal
 from termverify.transcript.inputs import NOTHING, Run, describe
 from termverify.transcript.jsonlines import dotted, storable
-from termverify.transcript.model import REVISION, Aborted, End, Exchange, Finished, Unsupported
-from termverify.transcript.observation import Frame, Json, Observation, Span, Style
+from termverify.transcript.model import Aborted, End, Exchange, Finished, Unsupported
+from termverify.transcript.observation import Frame, Json, Observation
 from termverify.transcript.payloads import Payload, members_of, observation_payload
-from termverify.transcript.records import Records, to_transcript
+from termverify.transcript.records import Records, entries, to_transcript
 from termverify.transcript.redaction import Redactor
+from termverify.transcript.revisions import as_revision_1
 from termverify.transcript.rewriting import Rewriter
 from termverify.verdict.results import Policy
 
@@ -85,12 +86,16 @@ def compare(
     if policy not in get_args(Policy):
         raise UsageError(f"the policy must be one of {', '.join(get_args(Policy))}, not {policy!r}")
     a, b = _Side(records_a), _Side(records_b)
+    if mixed := a.transcript.revision != b.transcript.revision:
+        a.narrow_to_revision_1(policy)
+        b.narrow_to_revision_1(policy)
     own = [mask for mask in dict.fromkeys((*a.masks, *b.masks)) if mask not in masks]
     comparer = _Comparer(a, b, policy, _Filter([*masks, *own], normalizer))
     differences = tuple(islice(comparer.differences(), MOST_DIFFERENCES))
     if not differences and not comparer.has_substance:
         raise UsageError(f"neither transcript holds a {policy} to compare; choose another policy")
     disclosures = [*_changes_of_setting(records_a, records_b), *comparer.caveats()]
+    disclosures += ["an older TermVerify wrote one, so only what it recorded was compared"] * mixed
     disclosures += [f"the scenario's masks were applied: {', '.join(own)}"] if own else []
     return Comparison(policy, differences, tuple(disclosures), max(len(a.groups), len(b.groups)))
 
@@ -105,11 +110,12 @@ class _Side:
         for mask in self.masks:
             if fault := fault_in(mask):
                 raise refusal(Source(records.file, 1), f"its mask {mask} is invalid: {fault}")
-        self.groups: list[list[Json]] = [[]]
-        for record in records:
-            if record["kind"].startswith("input."):
-                self.groups.append([])
-            self.groups[-1].append(record)
+        self.groups = _by_epoch(records)
+
+    def narrow_to_revision_1(self, policy: Policy) -> None:
+        older = as_revision_1(self.transcript, keep_waits=policy != "exact")
+        self.exchanges = older.exchanges or self.exchanges
+        self.groups = _by_epoch({"kind": k, "payload": storable(p)} for k, p in entries(older))
 
     def last_seen(self, number: int) -> Observation | None:
         return self.exchanges[number].later or self.exchanges[number].observation
@@ -136,10 +142,18 @@ class _Side:
             return False  # It waited for nothing, or another tool wrote this x-until.
 
 
+def _by_epoch(records: Iterable[Json]) -> list[list[Json]]:
+    groups: list[list[Json]] = [[]]
+    for record in records:
+        if record["kind"].startswith("input."):
+            groups.append([])
+        groups[-1].append(record)
+    return groups
+
+
 class _Comparer:
     def __init__(self, a: _Side, b: _Side, policy: Policy, filter: "_Filter") -> None:
         self._sides, self._policy, self._filter = (a, b), policy, filter
-        self._both_current = min(a.transcript.revision, b.transcript.revision) >= REVISION
         self._passed_over: list[int] = []
         self._cut = False
         self.has_substance = policy == "exact"
@@ -209,7 +223,7 @@ class _Comparer:
             del payload["ui"]["cursor"]
             return {name: payload[name] for name in ("state", "events", "ui")}
         self.has_substance |= counts and seen.frame is not None
-        return _screen_view(seen, self._both_current)
+        return _screen_view(seen)
 
     def _command_view(self, seen: Observation | None) -> Payload:
         command = seen and self._filter.observation(seen).command
@@ -300,8 +314,7 @@ def _masked_frame(frame: Frame, mask: Callable[[str], str]) -> Frame:
     return frame._replace(lines=lines + ("",) * (frame.rows - len(lines)), wraps=(), spans=spans)
 
 
-def _screen_view(seen: Observation, is_current: bool) -> Payload:
-    """Without `is_current`, leave out what transcripts of revision 1 did not record."""
+def _screen_view(seen: Observation) -> Payload:
     frame, (column, row, visible) = seen.frame, seen.cursor
     if not frame:
         return {}
@@ -309,27 +322,16 @@ def _screen_view(seen: Observation, is_current: bool) -> Payload:
         "screen": Lines(tuple(line.rstrip(" ") for line in frame.lines)),
         "size": f"{frame.columns}x{frame.rows}",
         "cursor": f"row {row + 1}, column {column + 1}" if visible else "hidden",
-        "bells": seen.bells if is_current else 0,
+        "bells": seen.bells,
     }
     if seen.clipboard is not None:
         view["clipboard"] = seen.clipboard
     if frame.spans is not None:
-        rows = frame.spans if is_current else map(_in_older_styles, frame.spans)
         view["styles"] = {
             f"row {number}": tuple([start, end, members_of(style)] for start, end, style in spans)
-            for number, spans in enumerate(rows, 1)
+            for number, spans in enumerate(frame.spans, 1)
         }
     return view
-
-
-def _in_older_styles(spans: Sequence[Span]) -> tuple[Span, ...]:
-    merged: list[Span] = []
-    for start, end, style in spans:
-        style = style._replace(hidden=False, blink=False, link=None)
-        if merged and (merged[-1].end, merged[-1].style) == (start, style):
-            start = merged.pop().start
-        merged += [Span(start, end, style)] if style != Style() else []
-    return tuple(merged)
 
 
 def _in_words(end: End) -> str:

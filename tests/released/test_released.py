@@ -61,8 +61,10 @@ def test_a_transcript_gets_its_verdict_and_equals_itself(transcript):
 
 @linux_only
 @each_transcript
-def test_a_transcript_is_replayed(folder, transcript):
-    assert succeeds("replay", transcript, "scenarios.yaml", cwd=folder).startswith("equal")
+@pytest.mark.parametrize("options", [(), ("--policy=exact",)])
+def test_a_transcript_is_replayed(folder, transcript, options):
+    printed = succeeds("replay", transcript, "scenarios.yaml", *options, cwd=folder)
+    assert printed.startswith("equal")
 
 
 @linux_only
@@ -74,6 +76,8 @@ def test_a_transcript_is_compared_with_todays_and_a_change_is_seen(folder):
     program.write_text(program.read_text().replace("1;32m", "1;31m"))
     done = termverify("replay", old, "scenarios.yaml", cwd=folder)
     assert (done.returncode, "styles.row 1" in done.stdout) == (1, True), done.stdout
+    done = termverify("replay", old, "scenarios.yaml", "--policy=exact", cwd=folder)
+    assert (done.returncode, "x-spans" in done.stdout) == (1, True), done.stdout
 
 
 def test_the_report_is_rendered_in_every_format_and_loses_nothing(tmp_path):
