@@ -86,6 +86,8 @@ class CheckReader(NamedTuple):
         return values.run_path(written, node, self.captured)
 
     def host_path(self, node: Node) -> str:
+        if node.value.startswith("~"):  # `--update` would write into the user's own home.
+            raise node.refusal("this is a file beside the scenario, so it cannot be in a home")
         path = values.host_path(node, self.launch.folder)
         if os.path.isdir(path):
             raise node.refusal(f"{path} is a folder", "name a file beside the scenario")

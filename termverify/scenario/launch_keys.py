@@ -99,12 +99,17 @@ def import_name(node: Node, form: str) -> str:
 
 
 def _own_command(node: Node, folder: str, cwd: str, files: dict[str, Node]) -> tuple[str, ...]:
-    """A program that is not beside the scenario may be one of its `files`."""
+    """A program that is not beside the scenario may be one of its `files`, as may a `~/…`."""
     program, *arguments = read_words(node, folder)
     if program.startswith(folder + os.sep) and not os.path.exists(program):
         path = os.path.normpath(os.path.join(cwd, os.path.relpath(program, folder)))
         program = in_run(path) if path in files else program
-    return (program, *arguments)
+
+    def is_in_home(word: str) -> bool:
+        inside = word.rstrip("/") + "/"
+        return word.startswith("~/") and any(f"{path}/".startswith(inside) for path in files)
+
+    return (program, *(in_run(word) if is_in_home(word) else word for word in arguments))
 
 
 def _unset(node: Node, folder: str) -> str:

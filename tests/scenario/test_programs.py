@@ -46,6 +46,11 @@ def test_the_arguments_of_the_scenarios_own_command_stay_as_written(tmp_path):
     assert (bind(launch.command, RUN), launch.several) == (("/h/tool", "~/a"), False)
 
 
+def test_an_argument_that_names_one_of_the_files_follows_it_into_the_home(tmp_path):
+    text = "{command: cat ~/a/b ~/a ~/a/bc, files: {~/a/b: c}, steps: [expect: a]}"
+    assert bind(scenario(tmp_path, text).launch.command, RUN) == ("cat", "/h/a/b", "/h/a", "~/a/bc")
+
+
 @pytest.mark.parametrize(
     ("written", "path"),
     [

@@ -154,6 +154,7 @@ def test_a_bad_step(tmp_path, step, column, words):
         ("command: a\nservices: {api: b}\nbefore: [switch: api]", "has no terminal"),
         ("command: a\nunset_env: EDITOR, PAGER", "no variable's name"),
         ("command: a\nbefore: [expect: {screen: {equals_file: .}}]", "is a folder"),
+        ("command: a\nbefore: [expect: {screen: {equals_file: ~/a}}]", "cannot be in a home"),
         ("command: a\nx-loop: &a [*a]", "anchor"),
     ],
 )
