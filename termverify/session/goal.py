@@ -7,14 +7,12 @@ from termverify.adapters.readiness.rules import Settling
 from termverify.adapters.readiness.waiter import interrupts
 from termverify.checks import registry
 from termverify.checks.check import Check, Needs
-from termverify.checks.process import ResponsiveCheck, TerminalCheck, checks_exit
+from termverify.checks.process import ResponsiveCheck, checks_exit
+from termverify.checks.snapshot import SnapshotCheck
 from termverify.sandbox.workspace import Workspace
 from termverify.scenario.variables import is_late
 from termverify.transcript.inputs import Input
 from termverify.transcript.observation import FileState, Json, Observation
-
-_SILENT_CHECKS = (ResponsiveCheck, TerminalCheck)
-"""A program can make these true without printing anything."""
 
 
 class Goal(NamedTuple):
@@ -55,8 +53,16 @@ class Watch:
     @property
     def follows_output(self) -> bool:
         """Whether its checks can only come true by output or an exit."""
-        silent = any(isinstance(check, _SILENT_CHECKS) for check in self.goal.checks)
+        silent = any(isinstance(check, ResponsiveCheck) for check in self.goal.checks)
         return not silent and not self.goal.detail.files
+
+    def as_when_updating(self) -> list[Check]:
+        """Return the checks as `--update` would wait for them; none if that is how they are."""
+        checks = [
+            check._replace(updating=True) if isinstance(check, SnapshotCheck) else check
+            for check in self.goal.checks
+        ]
+        return checks if checks != list(self.goal.checks) else []
 
     def holds(self, seen: Observation, checks: Sequence[Check] | None = None) -> bool:
         self.latest = seen

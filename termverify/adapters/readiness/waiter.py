@@ -13,6 +13,7 @@ from termverify.system import host
 from termverify.system.sample import BusySample, IdleSample, Probe, Sample, VirtualProbe
 from termverify.transcript.inputs import (
     ESCAPE,
+    Advance,
     Input,
     Key,
     Mouse,
@@ -190,7 +191,9 @@ class KernelWaiter:
 
             def decide(sample: Sample) -> Decision:
                 terminal = self._live_terminal()
-                return rule.decide(sample, bool(terminal), lambda: _takes(terminal, coming))
+                # Waiting for a reader would let more time pass than an `advance` says.
+                needs_reader = bool(terminal) and not (self._clock and isinstance(coming, Advance))
+                return rule.decide(sample, needs_reader, lambda: _takes(terminal, coming))
 
             self._cleared = self._follow(decide, deadline, over)
         return "exited" if over() else self._cleared
