@@ -20,7 +20,7 @@ from termverify.adapters.readiness.waiter import (
 )
 from termverify.adapters.terminal.adapter import TerminalAdapter
 from termverify.adapters.terminal.recording import Recording
-from termverify.checks.check import Needs
+from termverify.checks.check import Check, Needs
 from termverify.errors import InputError
 from termverify.launch import MAIN, Command, Launch
 from termverify.sandbox.sandbox import Sandbox
@@ -375,14 +375,17 @@ class Programs:
             return self._outcome("exited", watch)
         if goal.checks or settling is Settling.MUST:
 
-            def holds() -> bool:
+            def holds(checks: Sequence[Check] | None = None) -> bool:
                 if self._launch.several:
                     self.take_exits()
-                return watch.holds(self.observe(goal.detail))
+                return watch.holds(self.observe(goal.detail), checks)
 
-            ending = self.waiter.for_checks(
-                holds, settling, deadline, self._is_over, watch.follows_output
-            )
+            rest = settling, deadline, self._is_over, watch.follows_output
+            if self.clock and (updating := watch.as_when_updating()):
+                # An animation shows the stored screen only at the moment at which that was taken.
+                ending = self.waiter.for_checks(lambda: holds(updating), *rest)
+            if not (ending and holds()):
+                ending = self.waiter.for_checks(holds, *rest)
         elif not self.terminals and not self._tree.has_processes():
             ending = "settled"
         elif goal.settle and not interrupts(goal.next_input):
