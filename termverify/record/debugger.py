@@ -36,9 +36,9 @@ _Choices = dict[Input | None, tuple[str, Callable[[], None] | None]]
 """For each key of the menu, its label and what it does. No action means to leave."""
 
 
-def require_terminal() -> None:
-    """Raises UsageError."""
-    UserTerminal("--debug")
+def require_terminal() -> Callable[[], None]:
+    """Return what restores the terminal if a worker dies while it debugs. Raises UsageError."""
+    return UserTerminal("--debug").rescuer()
 
 
 def debug(pause: Pause, scenario: Scenario, result: Result) -> None:

@@ -37,9 +37,9 @@ _DEFAULTS = "\x1b7\x1b[?6;45;69l\x1b[r\x1b8\x1b[?7h\x1b[4l\x1b(B\x0f\x1b[0 q\x1b
 class Mirror:
     """Passes output on as it comes, for a program that is as large as the user's window."""
 
-    def __init__(self) -> None:
+    def __init__(self, alternate: bool = False) -> None:
         self._tokenizer = Tokenizer()
-        self._alternate = False
+        self._alternate = alternate
 
     def opening(self) -> str:
         return _BRACKET_PASTES

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from termverify.errors import UsageError
 from termverify.record.keyboard import KeyDecoder
@@ -65,6 +65,21 @@ class UserTerminal:
             with contextlib.suppress(termios.error):
                 termios.tcsetattr(0, termios.TCSANOW, saved)
                 termios.tcflush(0, termios.TCIFLUSH)
+
+    def rescuer(self) -> Callable[[], None]:
+        """Return a function that undoes what another process has left on, if it was killed."""
+        assert sys.platform != "win32"
+        import termios
+
+        saved = termios.tcgetattr(0)
+
+        def rescue() -> None:
+            with contextlib.suppress(termios.error):
+                if termios.tcgetattr(0) != saved:
+                    termios.tcsetattr(0, termios.TCSAFLUSH, saved)
+                    self.write(Mirror(alternate=True).closing())
+
+        return rescue
 
     @contextlib.contextmanager
     def showing(self, display: Mirror | Viewport) -> Iterator[None]:

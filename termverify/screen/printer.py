@@ -78,7 +78,10 @@ class Printer(Grid):
                 return "".join(pieces[index:])
             if piece:
                 self.tap(piece)
-                self._print_with_controls(piece)
+                if index % 2 == 0:
+                    self._write(piece)
+                elif piece in _CONTROLS:
+                    _CONTROLS[piece](self)
         return ""
 
     def _translate(self, text: str) -> str:
@@ -114,7 +117,7 @@ class Printer(Grid):
             (self._write if first.isprintable() else self._print_with_controls)(first)
         for line in others:
             plain = line.isprintable()
-            if plain and self.y == self.bottom and len(line) <= self.room and line.isascii():
+            if plain and self.y == self.bottom and len(line) < self.room and line.isascii():
                 self.scroll_in(line)  # nearly all that a command prints
                 continue
             self.carriage_return()

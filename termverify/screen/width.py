@@ -101,6 +101,8 @@ known_narrow = _narrow.issuperset
 
 def to_cells(text: str) -> tuple[str, list[str]]:
     """Return the marks that lead the text, and its cells. A wide cell is followed by ""."""
+    if text.isascii() and text.isprintable():
+        return "", list(text)
     cells = [""]
     base = 0
     for character in text:
@@ -124,4 +126,6 @@ def clusters(text: str) -> list[tuple[str, int]]:
 
 def text_width(text: str) -> int:
     """Return the number of cells that a line takes."""
+    if text.isascii() and text.isprintable():
+        return len(text)
     return sum(map(_widths.__getitem__, text))

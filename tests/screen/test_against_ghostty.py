@@ -3,8 +3,12 @@
 The generator stays clear of the chosen differences, which docs/terminal.md lists.
 """
 
+import contextlib
+
 import campaign
 import pytest
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from termverify.screen.terminal import Terminal
 from termverify.screen.width import clusters
@@ -16,31 +20,26 @@ COLUMNS, ROWS = 12, 6
 TEXTS = ("a", "bc", "some words", "0123456789ab", "界", "x字y", "e\u0301", "q\x1b[3b")
 STYLES = ("", "1", "2", "3", "4", "7", "9", "22", "24", "31", "92", "44", "39;49", "4:3")
 COLORS = ("38;5;99", "48;2;1;2;3", "38:2::4:5:6", "48:5:17")
-
-
-def edit(rng, terminal):
-    count = rng.choice(["", "1", "2", "3", "20"])
-    place = f"\x1b[{rng.randint(0, ROWS + 1)};{rng.randint(0, COLUMNS + 1)}"
-    # Terminals disagree on what some sequences do to a pending wrap, so it is ended before those.
-    settle = "\x1b[C" if terminal.cursor().column == COLUMNS - 1 else ""
-    return rng.choice(
-        [
-            *rng.choices(TEXTS, k=6),
-            rng.choice(["\r", "\n", "\r\n", "\b", "\t", "\x1b(0lqk\x1b(B"]),
-            *(f"\x1b[{count}{final}" for final in rng.choices("@ABCDEFGIPSTX`d", k=4)),
-            f"{settle}\x1b[{count}{rng.choice('LMZ')}",
-            place + rng.choice("HHr"),
-            f"{settle}\x1b[{rng.choice(['', '?'])}{rng.randint(0, 2)}{rng.choice('JK')}",
-            f"\x1b[{rng.choice(STYLES + COLORS)}m",
-            "\x1b" + rng.choice(["7", "8", "D", "E", "H", "[0g", '[1"q', '[0"q']),
-            f"{settle}\x1bM",
-            f"{settle}\x1b[?1049{'l' if terminal.alternate_screen else 'h'}",
-            # Ghostty parts from both xterm.js and us at the edges of these three modes.
-            f"\x1b[{rng.randint(1, 6)}G\x1b[4h{rng.choice(['a', 'x字y'])}\x1b[4l",
-            f"\x1b[?6h{place}H{rng.choice(TEXTS)}\x1b[?6l",
-            f"{settle}\x1b[?7l{rng.choice(TEXTS[:4])}\x1b[?7h\r",
-        ]
-    )
+COUNTS = ("", "1", "2", "3", "20")
+PLACES = [f"\x1b[{row};{column}" for row in range(ROWS + 2) for column in range(COLUMNS + 2)]
+# Terminals disagree on what some sequences do to a pending wrap, so it is ended before those.
+END_WRAP, SWITCH_SCREEN = "<end wrap>", "<switch screen>"
+KINDS_OF_EDIT = (
+    TEXTS,
+    ["\r", "\n", "\r\n", "\b", "\t", "\x1b(0lqk\x1b(B"],
+    [f"\x1b[{count}{final}" for count in COUNTS for final in "@ABCDEFGIPSTX`d"],
+    [f"{END_WRAP}\x1b[{count}{final}" for count in COUNTS for final in "LMZ"],
+    [place + final for place in PLACES for final in "HHr"],
+    [f"{END_WRAP}\x1b[{mark}{n}{final}" for mark in ("", "?") for n in "012" for final in "JK"],
+    [f"\x1b[{style}m" for style in STYLES + COLORS],
+    ["\x1b" + tail for tail in ("7", "8", "D", "E", "H", "[0g", '[1"q', '[0"q')],
+    [END_WRAP + "\x1bM", END_WRAP + SWITCH_SCREEN],
+    # Ghostty parts from both xterm.js and us at the edges of these three modes.
+    [f"\x1b[{n}G\x1b[4h{text}\x1b[4l" for n in range(1, 7) for text in ("a", "x字y")],
+    [f"\x1b[?6h{place}H{text}\x1b[?6l" for place in PLACES for text in TEXTS],
+    [f"{END_WRAP}\x1b[?7l{text}\x1b[?7h\r" for text in TEXTS[:4]],
+)
+edits = st.one_of(*map(st.sampled_from, KINDS_OF_EDIT))
 
 
 def our_styles(terminal):
@@ -64,23 +63,32 @@ def their_style(ghostty, x, y):
     return Style(color(style["fg"]), color(style["bg"]), *(bool(style[flag]) for flag in flags))
 
 
-def assert_same_editing(rng, length):
-    terminal, stream = Terminal(COLUMNS, ROWS), []
-    with pyghostty.Terminal(COLUMNS, ROWS) as ghostty:
-        for _ in range(length):
-            stream.append(edit(rng, terminal))
-            terminal.feed(stream[-1].encode())
-            ghostty.feed(stream[-1])
+class BesideGhostty(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.opened = contextlib.ExitStack()
+        self.ghostty = self.opened.enter_context(pyghostty.Terminal(COLUMNS, ROWS))
+        self.terminal = Terminal(COLUMNS, ROWS)
+
+    @rule(text=st.sampled_from(["", *TEXTS]), others=st.lists(edits, min_size=1, max_size=8))
+    def edit(self, text, others):
+        terminal, ghostty = self.terminal, self.ghostty
+        for edit in filter(None, (text, *others)):
+            switch = f"\x1b[?1049{'l' if terminal.alternate_screen else 'h'}"
+            end_wrap = "\x1b[C" if terminal.cursor().column == COLUMNS - 1 else ""
+            data = edit.replace(END_WRAP, end_wrap).replace(SWITCH_SCREEN, switch)
+            terminal.feed(data.encode())
+            ghostty.feed(data)
             theirs = [line.rstrip(" ") for line in ghostty.text().split("\n")]
-            theirs += [""] * (ROWS - len(theirs))
-            assert list(terminal.frame().lines) == theirs, stream
-            assert terminal.cursor()[:2] == ghostty.cursor, stream
-        for x, y, style in our_styles(terminal):
-            assert style == their_style(ghostty, x, y), stream
+            assert list(terminal.frame().lines) == theirs + [""] * (ROWS - len(theirs))
+            assert terminal.cursor()[:2] == ghostty.cursor
+
+    def teardown(self):
+        with self.opened:
+            for x, y, style in our_styles(self.terminal):
+                assert style == their_style(self.ghostty, x, y)
 
 
-@pytest.mark.parametrize("seed", campaign.SEEDS)
+@campaign.seeds
 def test_editing_gives_the_same_text_cursor_and_styles(seed):
-    for rng, length in campaign.sequences(seed):
-        for _ in range(8):
-            assert_same_editing(rng, length)
+    campaign.run(BesideGhostty, seed)

@@ -52,6 +52,7 @@ SCREENS = {
     "reverse wrap from a pending wrap": ("␛[?45habcdef\bx", "abcdex||"),
     "text wraps between side margins": ("␛[?69h␛[2;4s␛[1;2Habcde", " abc| de|"),
     "side margins confine scrolling": ("abcdef\r\nghijkl␛[?69h␛[2;3s␛[S", "ahidef|g  jkl|"),
+    "side margins confine a line feed": ("␛[3Habc␛[?69h␛[2;3s␛[3;2H\r\n", "| bc|a"),
     "side margins confine deleting": ("abcdef␛[?69h␛[2;4s␛[1;2H␛[P", "acd ef||"),
     "side margins confine new lines": ("abcdef␛[?69h␛[2;3s␛[1;2H␛[L", "a  def| bc|"),
     "a return stops at the left margin": ("␛[?69h␛[3;5s␛[1;4H\rx", "  x||"),

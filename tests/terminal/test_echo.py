@@ -1,5 +1,9 @@
 """What `submit` typed is not output, however a line editor repaints it."""
 
+import json
+import sys
+from pathlib import Path
+
 import pytest
 from support import fails, linux_only, needs, passes
 
@@ -34,6 +38,51 @@ def test_nor_is_a_command_that_was_typed_ahead(tmp_path, shell):
           - expect: {{output: {{contains: unseen, absent: UNSEEN}}}}
         """
     passes(tmp_path, scenario)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("columns", [20, 60])
+@pytest.mark.parametrize("before", ["", "echo one\\n"], ids=["first line", "second line"])
+def test_the_echo_of_typed_lines_proves_nothing(tmp_path, shell, columns, before):
+    scenario = f"""
+        command: {shell}
+        constraints: {{terminal: {columns}x8}}
+        steps:
+          - type: "{before}echo UNSEEN {"x" * 15} | tr A-Z a-z\\n"
+          - {{expect: {{output: unseen}}, timeout: 20s}}
+          - {{expect: {{output: UNSEEN}}, timeout: 200ms}}
+        """
+    assert "is only in the echo" in fails(tmp_path, scenario)
+
+
+@needs("bash")
+def test_a_prompt_that_comes_in_one_read_with_the_echo_is_shown(tmp_path):
+    steps = r"""[type: "false && echo built\n", expect: {rows: {2: bash}}]"""
+    passes(tmp_path, f"{{command: bash --norc, steps: {steps}}}")
+
+
+READERS = {
+    "a cooked read": ("sh -c 'while printf \"> \"; read l; do echo $l | tr A-Z a-z; done'", "{}"),
+    "Python": (f"{sys.executable} -Sq", "print('{}'.lower())"),
+    "Rich's Live": (f"{sys.executable} {Path(__file__).parent}/fixtures/live.py", "{}"),
+    **{shell.id: (shell.values[0], "echo {} | tr A-Z a-z") for shell in SHELLS[1:]},
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        pytest.param(*each, id=name, marks=needs(each[0].split()[0]))
+        for name, each in READERS.items()
+    ],
+)
+def test_only_the_echo_is_removed_wherever_the_line_ends(tmp_path, command, line):
+    steps = []
+    for length in range(30):
+        steps += [{"submit": line.format(f"UNSEEN{'X' * length}")}]
+        steps += [{"expect": {"output": {"contains": "unseen", "absent": "UNS"}}}]
+    launch = {"command": command, "timeout": "20s", "constraints": {"terminal": "30x8"}}
+    passes(tmp_path, json.dumps(launch | {"steps": steps}))
 
 
 def test_an_answer_that_repeats_the_input_is_output(tmp_path):

@@ -118,6 +118,7 @@ class TerminalAdapter:
             output=self._echo.output() if output else None,
             terminal=left,
             bells=screen.bells - self._bells_before,
+            scrolled=screen.scrolled,
         )
 
     def take_diagnostics(self) -> list[Diagnostic]:

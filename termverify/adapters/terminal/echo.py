@@ -97,6 +97,8 @@ class EchoFilter:
         self._edited = False
         self._line: _InputLine | None = None
         self._ahead: list[_TypedAhead] = []
+        self._last_found: _InputLine | None = None
+        """It may be drawn once more, until text is drawn below it."""
         self._held: list[_Stroke] = []
         self._echoed: list[str] = []
         self._doubtful: list[str] = []
@@ -106,6 +108,7 @@ class EchoFilter:
         terminal = self._terminal
         terminal.clear_output()
         self._line, self._held, self._echoed, self._doubtful = None, [], [], []
+        self._last_found = None
         if program_reads:
             self._ahead = []
         if sent == ENTER or sent in _OTHER_ENTERS:
@@ -190,21 +193,27 @@ class EchoFilter:
         stroke = _Stroke(text, *terminal.place(), terminal.bracketed_paste)
         if line and (len(self._held) > _MOST_HELD or self._editor_has_finished(line, stroke)):
             line = self._line = None
+        if self._last_found and stroke.visible and stroke.row > self._last_found.rows[-1]:
+            self._last_found = None
         last = self._held[-1] if self._held else None
         if last and last.text >= " " <= text and self._follows(last, stroke):
             last.text += text
         else:
             self._held.append(stroke)
-        if line and text >= " ":
-            self._held[-1].echoed = self._typed_in_place(line, self._held[-1])
+        if text >= " ":
+            last = self._held[-1]
+            last.echoed = (
+                self._awaited_part(last) or (line and self._typed_in_place(line, last)) or ""
+            )
         elif text == "\n":
             if line and stroke.row >= line.rows[-1]:
                 self._end_input_line(line, stroke.row)
             if self._ahead and not self._line and self._held and self._held[-1] is stroke:
                 self._end_other_line(stroke)
-        if not self._line and (not self._ahead or len(self._held) > 2 * _MOST_HELD):
+        watching = self._ahead or self._last_found
+        if len(self._held) > 2 * _MOST_HELD or not (self._line or watching):
             self._release()
-            terminal.tap(self._hold if self._ahead else None)
+            terminal.tap(self._hold if watching else None)
 
     def _follows(self, first: _Stroke, second: _Stroke) -> bool:
         cells = (second.row - first.row) * self._terminal.columns + second.column - first.column
@@ -221,12 +230,36 @@ class EchoFilter:
             last.echoed = typed
         return True
 
+    def _awaited_part(self, stroke: _Stroke) -> str:
+        """An editor that catches up with a line may draw it in pieces, and more than once."""
+        line, ahead = self._line, self._ahead[:_MOST_COMPARED]
+        awaited = [each.text for each in ahead if stroke.editing or not each.needs_prompt]
+        if line and not line.shown and not (line.mode and line.mode.cooked):
+            awaited.append(line.typing.text)
+        if not (awaited or self._last_found) or not (drawn := _squeezed(stroke.text)):
+            return ""
+        if self._last_found and drawn in _squeezed(self._last_found.typing.text):
+            return stroke.text
+        if self._terminal.alternate_screen:
+            return ""
+        # What starts a row is more likely an answer than a piece of a line after its prompt.
+        may_be_piece = stroke.editing or stroke.column or stroke.text[0] == " "
+        for text in awaited:
+            if drawn == _squeezed(text) or (may_be_piece and drawn in _squeezed(text)):
+                return stroke.text
+            if stroke.editing and text.strip() and text.strip() in stroke.text:
+                return text.strip()
+        return ""
+
     def _typed_in_place(self, line: _InputLine, stroke: _Stroke) -> str:
         """Return what a stroke has of the typed text, in the very cells where that was typed."""
         typing = line.typing
+        offset = (typing.row - stroke.row) * self._terminal.columns + typing.column - stroke.column
+        # No character is wider than two cells.
+        if not -2 * len(typing.text) < offset < 2 * len(stroke.text):
+            return ""
         if line.mode and line.mode.cooked and (line.shown or not line.mode.echo):
             return ""
-        offset = (typing.row - stroke.row) * self._terminal.columns + typing.column - stroke.column
         drawn = "".join(to_cells(stroke.text)[1][max(offset, 0) :]).rstrip()
         typed = "".join(to_cells(typing.text)[1][max(-offset, 0) :]).rstrip()
         return min(drawn, typed) if drawn.startswith(typed) or typed.startswith(drawn) else ""
@@ -250,6 +283,8 @@ class EchoFilter:
             line = self._take_found(line.typing, found, row, line.submitted and sure, line.mode)
         elif row <= max(line.cursor_row, line.rows[-1]) and self._is_unchanged(line):
             self._take_repaint(line, row)
+        elif not line.shown and any(stroke.echoed for stroke in self._held):
+            return  # the echo has begun, and the editor only went down to its next row
         self._keep_watching(line)
 
     def _drop_typed_ahead(self, typed: str, line: _InputLine) -> None:
@@ -347,7 +382,7 @@ class EchoFilter:
         line = self._input_line(typing, remove, mode, found)
         # If it fills its last row, an editor goes on to the next before it breaks the line.
         line = line._replace(rows=range(found.first_row, row + 1), before_cursor="")
-        line = line._replace(cursor_row=row + self._is_full(row))
+        line = self._last_found = line._replace(cursor_row=row + self._is_full(row))
         if not remove:
             for stroke in strokes:
                 skipped = width - stroke.column if stroke.row == found.first_row else 0
@@ -409,8 +444,11 @@ class EchoFilter:
         for stroke in self._held:
             if stroke.visible and stroke.echoed:
                 start = stroke.column + text_width(stroke.text.partition(stroke.echoed)[0])
-                in_row = stroke.echoed[: max(self._terminal.columns - start, 1)]
-                self._terminal.forget_painted(stroke.row, in_row.strip())
+                columns = self._terminal.columns
+                cells = [""] * start + list(to_cells(stroke.echoed)[1])
+                for row, first in enumerate(range(0, len(cells), columns), stroke.row):
+                    if in_row := "".join(cells[first : first + columns]).strip():
+                        self._terminal.forget_painted(row, in_row)
         groups = groupby(self._held, lambda stroke: bool(stroke.echoed))
         texts = ("".join(stroke.echoed for stroke in group) for _, group in groups)
         return [text for text in map(readable, texts) if text.strip()]
