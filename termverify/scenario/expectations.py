@@ -16,6 +16,7 @@ from termverify.scenario.model import Expected
 from termverify.scenario.nodes import File, Node, Place, node_of
 from termverify.scenario.syntax import parse_documents
 from termverify.scenario.validation import definition, validate
+from termverify.scenario.variables import LateText
 from termverify.transcript.observation import Json
 
 _NOWHERE = Place(File("", []), 0, 0, 1)
@@ -75,6 +76,9 @@ class CheckReader(NamedTuple):
 
     def early_text(self, node: Node) -> str:
         return values.early(node, self.launch.folder)
+
+    def is_late(self, node: Node) -> bool:
+        return isinstance(node.value, LateText)
 
     def pattern(self, node: Node) -> str:
         return values.pattern(node)
