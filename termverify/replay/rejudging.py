@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+from termverify.checks.bell import BellCheck
+from termverify.checks.check import Check
+from termverify.checks.process import ResponsiveCheck
+from termverify.checks.styles import StyleCheck
 from termverify.errors import UsageError
 from termverify.plan import compile_steps
 from termverify.runner import snapshots
@@ -11,7 +15,7 @@ from termverify.runner.selection import Selection
 from termverify.scenario.loading import load
 from termverify.scenario.model import Scenario
 from termverify.transcript import codec
-from termverify.transcript.model import Transcript
+from termverify.transcript.model import REVISION, Transcript
 from termverify.transcript.redaction import Redactor, stand_ins
 from termverify.verdict.judge import JudgeContext, judge
 from termverify.verdict.outcomes import with_expected_failure
@@ -31,10 +35,27 @@ def rejudge(
     redactor = Redactor(scenario.secrets, {text: each for each, text in places.items()})
     steps = snapshots.with_stored(scenario, redactor, updating=False)
     plan = compile_steps(steps, scenario.launch.timeout)
+    for check in (item.check for step in steps for item in (*step.checks, *step.until)):
+        if lacking := _not_recorded(check, transcript):
+            raise UsageError(f"{transcript_path} did not record {lacking}; run the scenario again")
     context = JudgeContext(variables, keep_steps=keep_steps)
     result = judge(scenario, plan, redactor.restore(transcript, places), context)
     options = Options(keep_steps=keep_steps)
     return completed(with_expected_failure(result, scenario), scenario, options)
+
+
+def _not_recorded(check: Check, transcript: Transcript) -> str:
+    """Name what a check would take for absent, though the run could not have shown it."""
+    seen = (each.observation for each in transcript.exchanges if each.observation)
+    if isinstance(check, ResponsiveCheck) and any(each.ended == "polled" for each in seen):
+        return "whether the program was reading its input"
+    if transcript.revision >= REVISION:
+        return ""
+    if isinstance(check, BellCheck):
+        return "bells"
+    if isinstance(check, StyleCheck) and check.style.keys() & {"hidden", "blink", "link"}:
+        return "hidden, blinking or linked text"
+    return "the line ends of files" if check.needs().files and "\\r" in repr(check) else ""
 
 
 def scenario_of(transcript: Transcript, path: str, texts: Sequence[str]) -> Scenario:

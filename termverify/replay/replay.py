@@ -45,10 +45,8 @@ def replay(scenario: Scenario, path: str, scope: ComparisonScope, scratch: str) 
         except (KeyError, TypeError, ValueError, AttributeError):
             raise refusal(Source(path), "its x-until is not one that TermVerify wrote") from None
         replayed = comparable(session.finish(), session, scenario)
-    # What was waited for came from the recording, and says nothing about the program.
-    pairs = zip(replayed.exchanges, recorded.exchanges, strict=False)
     replayed = replayed._replace(
-        exchanges=tuple(new._replace(until=old.until) for new, old in pairs)
+        exchanges=tuple(map(_waited_like, replayed.exchanges, recorded.exchanges))
     )
     if scenario.secrets and recorded.revision < REVISION:
         # It may hold cut-off pieces of secrets, which the replay has as tokens.
@@ -84,6 +82,13 @@ def _send_again(exchanges: Sequence[Exchange], session: Session, timeout: float)
             return f"after {after}, this no longer holds: {missed[0].describe()}"
     session.settle()
     return ""
+
+
+def _waited_like(new: Exchange, old: Exchange) -> Exchange:
+    """How the replay waited says nothing about the program, and must not be a difference."""
+    if new.later and not (old.later or old.until):
+        new = new._replace(observation=new.later, later=None)
+    return new._replace(until=old.until)
 
 
 def _services_of(run: Transcript) -> set[str]:

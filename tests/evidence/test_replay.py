@@ -78,6 +78,29 @@ def test_a_verdict_needs_only_the_scenario_and_the_transcript(tmp_path, old, new
     assert (done.returncode, words in done.stdout) == (status, True), done.stdout
 
 
+@pytest.mark.parametrize(
+    "check",
+    [
+        "responsive: true",
+        "output: {absent: b}",
+        "clipboard: {absent: b}",
+        "logs: {api: {absent: b}}",
+        "files: {'*.tmp': {exists: false}}",
+    ],
+)
+def test_no_check_holds_on_what_was_not_recorded(tmp_path, check):
+    scenario = """
+        shell: echo a; sleep 99
+        services: {api: {shell: echo b; sleep 99, ready: {output: b}}}
+        steps: [expect: {screen: {contains: a, absent: b}%s}]
+        """
+    passes(tmp_path, scenario % "", "--ready=poll", "--transcripts=out")
+    case = write(tmp_path / "case.yaml", scenario % f", {check}")
+    done = termverify("judge", *tmp_path.glob("out/*"), case)
+    assert done.returncode in (1, 2)
+    assert "not record" in done.stdout + done.stderr
+
+
 def test_a_replay_discloses_a_changed_subject_and_leads_with_the_first_difference(tmp_path):
     app(tmp_path)
     transcript = recorded(tmp_path)

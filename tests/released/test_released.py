@@ -59,6 +59,21 @@ def test_a_transcript_gets_its_verdict_and_equals_itself(transcript):
         assert api.compare_transcripts(transcript, transcript, policy=policy).equal
 
 
+@pytest.mark.parametrize(
+    "check",
+    [
+        "bell: 0",
+        "styles: [{text: item 2, hidden: false}]",
+        'files: {saved: {absent: "\\r"}}',
+    ],
+)
+def test_what_a_transcript_did_not_record_is_not_judged(folder, check):
+    scenarios = folder / "scenarios.yaml"
+    scenarios.write_text(scenarios.read_text().replace("{exit: 0}", f"{{exit: 0, {check}}}"))
+    done = termverify("judge", *folder.glob("transcripts/*menu*"), scenarios)
+    assert (done.returncode, "did not record" in done.stderr) == (2, True), done.stdout
+
+
 @linux_only
 @each_transcript
 @pytest.mark.parametrize("options", [(), ("--policy=exact",)])
