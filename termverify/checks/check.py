@@ -81,6 +81,8 @@ class Needs(NamedTuple):
         return needs
 
     def merged(self, other: "Needs") -> "Needs":
+        if self == other or not any(other):
+            return self
         return Needs._make(map(_either, self, other))
 
 

@@ -54,8 +54,11 @@ _AT_REST = ("settled", "ticking", "exited")
 
 
 class Programs:
-    def __init__(self, launch: Launch, sandbox: Sandbox, ports: Sequence[int], recorded: bool):
-        self._launch, self._sandbox, self._recorded = launch, sandbox, recorded
+    def __init__(
+        self, launch: Launch, sandbox: Sandbox, ports: Sequence[int], recorded: bool, output: bool
+    ) -> None:
+        self._launch, self._sandbox = launch, sandbox
+        self._recorded, self._keeps_output = recorded, output
         self._tree = sandbox.processes
         self.terminals: dict[str, TerminalAdapter] = {}
         self.recordings: dict[str, Recording] = {}
@@ -276,7 +279,9 @@ class Programs:
             earlier.process.end()
             earlier.process.release()
             self._exits.pop(sent.name, None)
-        self.terminals[sent.name] = TerminalAdapter(process, screen, recording, marked)
+        self.terminals[sent.name] = TerminalAdapter(
+            process, screen, recording, marked, self._keeps_output
+        )
         self.current = sent.name
 
     def _addressee(self, sent: Input) -> TerminalAdapter | None:

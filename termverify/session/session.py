@@ -138,13 +138,16 @@ class Session:
         in_patterns = {literal_pattern(path): name for path, name in places.items()}
         return Redactor(secrets, in_patterns | places)
 
-    def negotiate(self, planned: Iterable[Input] = ()) -> None:
-        """Apply the constraints, and end the run if they or a planned input cannot be had."""
+    def negotiate(self, planned: Iterable[Input] = (), output: bool = True) -> None:
+        """Apply the constraints, and end the run if they or a planned input cannot be had.
+
+        Without `output`, no observation has it, and the costly search for echo is spared.
+        """
         assert self._driver is None
         assert self.end is None
         try:
             self.workspace.populate(self.launch)
-            self._driver = self._make_driver()
+            self._driver = self._make_driver(output)
             for receipt in self._driver.negotiate():
                 self._accept(receipt)
                 if self.end is not None:
@@ -269,14 +272,14 @@ class Session:
             self._programs.clock.let_flow()
         return LiveTerminal(self._programs)
 
-    def _make_driver(self) -> "Programs | AnsweringProgram":
+    def _make_driver(self, output: bool) -> "Programs | AnsweringProgram":
         launch = self.launch
         if launch.adapter != "direct":
             self.sandbox = Sandbox(launch, self.workspace)
             self._held.callback(self.sandbox.close)
         if self.sandbox and launch.adapter == "terminal":
             ports = list(self.ports.values())
-            self._programs = Programs(launch, self.sandbox, ports, self._recorded)
+            self._programs = Programs(launch, self.sandbox, ports, self._recorded, output)
             return self._programs
         from termverify.session.answering import AnsweringProgram
 

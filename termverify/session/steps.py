@@ -40,7 +40,8 @@ def run_plan(
     on_failure: Callable[[Pause], None] | None = None,
 ) -> Transcript:
     """With `stop_first`, programs that still run at the end are asked to stop before they die."""
-    session.negotiate(planned_inputs(plan))
+    output = on_failure is not None or any(epoch.detail.output for epoch in plan)
+    session.negotiate(planned_inputs(plan), output)
     checks = (check for epoch in plan for check in epoch.checks)
     if not session.sees_stalls and any(isinstance(check, ResponsiveCheck) for check in checks):
         session.fail("step-unsupported", _NO_STALLS)

@@ -55,6 +55,8 @@ class Frame(NamedTuple):
 
     def unwrapped(self) -> list[str]:
         """Return the lines as they were printed: rows that wrapped are joined again."""
+        if not self.wraps:
+            return [line.rstrip(" ") for line in self.lines]
         blanks = dict(self.wraps)
         joined, pending = [], ""
         for row, line in enumerate(self.lines):

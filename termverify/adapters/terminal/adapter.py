@@ -48,7 +48,12 @@ class Markers:
 
 class TerminalAdapter:
     def __init__(
-        self, process: Process, screen: Terminal, recording: Recording | None, marked: bool
+        self,
+        process: Process,
+        screen: Terminal,
+        recording: Recording | None,
+        marked: bool,
+        keeps_output: bool,
     ) -> None:
         assert process.terminal is not None
         self.process = process
@@ -62,7 +67,7 @@ class TerminalAdapter:
         """The last input was part of a line, which a cooked terminal keeps to itself."""
         self._pty = process.terminal
         self._recording = recording
-        self._echo = EchoFilter(screen)
+        self._echo = EchoFilter(screen) if keeps_output else None
         self._encoder = Encoder(screen)
         self._replies = b""
         self._bells_before = self._unknown_sequences = 0
@@ -86,7 +91,10 @@ class TerminalAdapter:
         data = self._encoder.encode(sent, mode)
         # What was printed before the input must not pass for an answer to it.
         self.pump()
-        self._echo.before_input(sent, mode, program_reads)
+        if self._echo:
+            self._echo.before_input(sent, mode, program_reads)
+        else:
+            self.screen.clear_output()
         self._bells_before = self.screen.bells
         self.stays_in_line = bool(mode and mode.cooked and not set(data) & set(mode.line_ends))
         if self.markers:
@@ -115,7 +123,7 @@ class TerminalAdapter:
             screen.cursor(),
             exit=ended,
             title=screen.title,
-            output=self._echo.output() if output else None,
+            output=self._echo.output() if output and self._echo else None,
             terminal=left,
             bells=screen.bells - self._bells_before,
             scrolled=screen.scrolled,
@@ -129,7 +137,7 @@ class TerminalAdapter:
 
     def _receive(self, data: bytes) -> None:
         self.has_printed = True
-        replies = self._echo.feed(data)
+        replies = (self._echo or self.screen).feed(data)
         if replies and len(self._replies) < _MOST_REPLIES_QUEUED:
             self._replies += replies
         if self.markers:
