@@ -5,8 +5,10 @@ whose arms point at each other:
 
 - Its top and bottom edges may hold any text, such as titles and counters. They end at a line that
   leaves them inwards without a joint, for that line belongs to another frame.
-- Its sides are lines or scroll bars, for at least half of their length, and no line runs across.
+- Its sides are lines or scroll bars, for more than half of their length, and no line runs across.
 - A joint is a corner of each frame that meets there, so panes may share a border.
+
+Edges made of blocks, and titles between corners, are first redrawn as plain lines.
 
 A popup breaks the frames beneath it. Each of those still has one corner with two whole edges,
 which give its size, and it counts if all that it lacks lies under a frame that was found before.
@@ -15,7 +17,7 @@ which give its size, and it counts if all that it lacks lies under a frame that 
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from termverify.checks.check import Rect
@@ -26,16 +28,18 @@ def _with_arm(*words: str) -> frozenset[str]:
     return frozenset(each for each in drawing if set(unicodedata.name(each).split()) & set(words))
 
 
-# Besides the box-drawing characters: ASCII, half lines, and corners made of quadrants.
-_UP = _with_arm("UP", "VERTICAL") | set("+|╵╷╹╻╽╿▙▝▟▘")
-_DOWN = _with_arm("DOWN", "VERTICAL") | set("+|╵╷╹╻╽╿▛▗▜▖")
-_LEFT = _with_arm("LEFT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾▜▖▟▘")
-_RIGHT = _with_arm("RIGHT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾▛▗▙▝")
-_LINES = _UP | _DOWN | _LEFT | _RIGHT
+# Besides the box-drawing characters: ASCII, and half lines.
+_UP = _with_arm("UP", "VERTICAL") | set("+|╵╷╹╻╽╿")
+_DOWN = _with_arm("DOWN", "VERTICAL") | set("+|╵╷╹╻╽╿")
+_LEFT = _with_arm("LEFT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾")
+_RIGHT = _with_arm("RIGHT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾")
+_LINES = _UP | _DOWN | _LEFT | _RIGHT | set("▖▗▘▙▛▜▝▟")
 _VERTICAL, _HORIZONTAL = _UP & _DOWN, _LEFT & _RIGHT
 _DASHES = _HORIZONTAL - _UP - _DOWN
 SCROLL_BARS = "█▉▊▋▌▍▎▏▐▕▀▄▁▂▃▅▆▇░▒▓■▮▯◆◇●○▲▼△▽▴▾↑↓⬆⬇"
 _SIDES = _VERTICAL | set(SCROLL_BARS + "#^v*")
+_IN_PLACE_OF_CORNER = set(SCROLL_BARS + "X⇲")
+"""The end of a scroll bar, or a button that closes or resizes a popup."""
 _ARM = {(-1, 0): _UP, (1, 0): _DOWN, (0, -1): _LEFT, (0, 1): _RIGHT}
 _CORNER = {(dr, dc): _ARM[dr, 0] & _ARM[0, dc] for dr in (1, -1) for dc in (1, -1)}
 """The characters that can be a corner, by the direction in which the frame lies from them."""
@@ -48,10 +52,16 @@ def _any_of(characters: Iterable[str]) -> str:
 
 
 # As text: `re` compiles them on first use, which most runs never come to.
-_ON_EDGE = _any_of(_UP | _DOWN | set(SCROLL_BARS))
+_ON_EDGE = _any_of(_UP | _DOWN | _IN_PLACE_OF_CORNER)
 _ON_SIDE = _any_of(_LINES - (_VERTICAL - _LEFT - _RIGHT))
-_BRACKETED = r"[┐┘╮╯](?=\S)[^─-╿]*\w[^─-╿]*[┌└╭╰]"
+_BRACKETED_TITLE = r"[┐╮][^ ─-╿][^─-╿]*[┌╭]|[┘╯][^ ─-╿][^─-╿]*[└╰]"
 """A title as btop draws it, between corners that face away from it."""
+_BLOCK_TOPS, _BLOCK_BOTTOMS = ("█▀█", "▊▔▎", "▊█▎", "▛▀▜", "▗▄▖"), ("█▄█", "▊▁▎", "▙▄▟", "▝▀▘")
+"""Edges as Textual draws them: the left corner, the line, and the right corner."""
+_BLOCK_EDGE = "|".join(
+    f"{left}{line}(?:{line}|[^─-▟])*{line}{right}"
+    for left, line, right in map(tuple, _BLOCK_TOPS + _BLOCK_BOTTOMS)
+)
 
 
 class Box(NamedTuple):
@@ -70,10 +80,24 @@ def find_boxes(rows: Sequence[str]) -> list[Box]:
     return _Drawing(rows).boxes() if rows else []
 
 
+def _with_plain_edges(rows: Sequence[str], row: int) -> str:
+    def block_edge(edge: re.Match[str]) -> str:
+        left, right = ("┌", "┐") if edge[0][:2] + edge[0][-1] in _BLOCK_TOPS else ("└", "┘")
+        return left + "─" * (len(edge[0]) - 2) + right
+
+    def title(found: re.Match[str]) -> str:
+        inwards = rows[row + 1 if found[0][0] in _DOWN else row - 1]
+        between_frames = inwards[found.start()] in _SIDES and inwards[found.end() - 1] in _VERTICAL
+        return found[0] if between_frames else "─" * len(found[0])
+
+    return re.sub(_BLOCK_EDGE, block_edge, re.sub(_BRACKETED_TITLE, title, rows[row]))
+
+
 class _Drawing:
     def __init__(self, rows: Sequence[str]) -> None:
         # A blank row at the end is also row -1, so that every cell has one above and one below.
-        self._rows = [*rows, " " * len(rows[0])]
+        rows = [*rows, " " * len(rows[0])]
+        self._rows = [_with_plain_edges(rows, row) for row in range(len(rows))]
         self._flat = "".join(self._rows)
         self._columns: dict[int, tuple[str, list[int]]] = {}
         self._marks: dict[int, list[int]] = {}
@@ -86,7 +110,7 @@ class _Drawing:
             frames = self._frames_from(row, column)
             all_closed &= bool(frames)
             found.update(dict.fromkeys(frames, ()))
-        ends = {(top + rows - 1, left + columns - 1) for top, left, rows, columns in found}
+        ends = {_corner_of(frame, -1, -1) for frame in found}
         if self._damaged or not all_closed or not ends.issuperset(self._corners(-1, -1)):
             self._add_covered(found)
         return [
@@ -104,27 +128,24 @@ class _Drawing:
 
     def _frames_from(self, top: int, left: int) -> list[Rect]:
         """Return the smallest frame with this corner; if it is no joint, the largest too."""
-        smallest = self._first_closed(
-            top, left, self._edge_ends(top, left, 1, 1), list(self._side_ends(top, left, 1, 1))
-        )
+        smallest = self._first_closed(top, left, iter)
         if smallest is None or not self._is_free_corner(top, left):
             return [smallest] if smallest else []
-        rights, bottoms = self._edge_ends(top, left, 1, 1), self._side_ends(top, left, 1, 1)
-        largest = self._first_closed(top, left, list(rights)[::-1], list(bottoms)[::-1])
+        largest = self._first_closed(top, left, lambda ends: reversed(list(ends)))
         return [smallest, largest or smallest]
 
     def _first_closed(
-        self, top: int, left: int, rights: Iterable[int], bottoms: Sequence[int]
+        self, top: int, left: int, in_order: Callable[[Iterator[int]], Iterator[int]]
     ) -> Rect | None:
-        for right in rights:
-            for bottom in bottoms:
+        for right in in_order(self._edge_ends(top, left, 1, 1)):
+            for bottom in in_order(self._side_ends(top, left, 1, 1)):
                 if not self._is_bottom_edge(bottom, left, right):
                     continue
                 sides = [self._column(column)[0][top + 1 : bottom] for column in (left, right)]
                 frame = Rect(top, left, bottom - top + 1, right - left + 1)
                 if _SIDES.issuperset(sides[0] + sides[1]):
                     return frame
-                if all(map(_is_side, sides)):
+                if _are_sides(sides[0] + sides[1]):
                     self._damaged.add(frame)
                     return frame
         return None
@@ -133,13 +154,18 @@ class _Drawing:
         """Follow a top or bottom edge from a corner, and yield the columns where it may end."""
         line, corners = self._rows[row], _CORNER[dr, -dc]
         for end in _beyond(self._marks_of(row), column, dc):
-            # A scroll bar may take the place of the corners on its side.
-            if line[end] in corners or (
-                line[end - dc] in _DASHES and self._rows[row + dr][end] in _SIDES
-            ):
+            if line[end] in corners or self._replaces_corner(row, end, dr, -dc):
                 yield end
             if self._interrupts(row, end, dr):
                 return
+
+    def _replaces_corner(self, row: int, column: int, dr: int, dc: int) -> bool:
+        """Whether a scroll bar or a button stands where an edge and a side meet."""
+        outwards, cell, inwards = (self._rows[row + step][column] for step in (-dr, 0, dr))
+        # A line that goes on past the edge is a popup's side, and no scroll bar's track.
+        is_track = cell in _VERTICAL and outwards not in _ARM[dr, 0]
+        meets = self._rows[row][column + dc] in _DASHES and inwards in _SIDES
+        return meets and (cell in _IN_PLACE_OF_CORNER or is_track)
 
     def _side_ends(self, row: int, column: int, dr: int, dc: int) -> Iterator[int]:
         """Follow a side from a corner, and yield the rows where it may end."""
@@ -154,18 +180,18 @@ class _Drawing:
         """Whether a line leaves an edge inwards here, and without a joint."""
         line = self._rows[row]
         cell = line[column]
-        if cell not in _ARM[dr, 0] or self._rows[row + dr][column] not in _ARM[-dr, 0]:
+        # An upright line with none beneath it sets off a title, as in `─┤ Title ├─`.
+        is_stub = cell in _VERTICAL and self._rows[row + dr][column] not in _ARM[-dr, 0]
+        if cell not in _ARM[dr, 0] or is_stub:
             return False
         if cell == "+":
             return not _DASHES.issuperset(line[column - 1 : column + 2 : 2])
-        return cell not in _HORIZONTAL and not any(
-            column in (title.start(), title.end() - 1) for title in re.finditer(_BRACKETED, line)
-        )
+        return cell not in _HORIZONTAL
 
     def _is_bottom_edge(self, row: int, left: int, right: int) -> bool:
         line = self._rows[row]
         corner, before = line[right], line[right - 1]
-        if corner not in _CORNER[-1, -1] and not (corner in _SIDES and before in _DASHES):
+        if corner not in _CORNER[-1, -1] and not self._replaces_corner(row, right, -1, -1):
             return False
         if corner == "+" and before not in _DASHES and line[left + 1] not in _DASHES:
             return False
@@ -182,10 +208,10 @@ class _Drawing:
         return line[column] not in _UP and line[column] not in _LEFT
 
     def _add_covered(self, found: dict[Rect, tuple[Rect, ...]]) -> None:
-        popups = [frame for frame in found if self._is_free_corner(frame.row, frame.column)]
+        popups = [each for each in found if each.rows > 2 and self._is_free_corner(*each[:2])]
         for frame in self._damaged & found.keys():
             found[frame] = _across(frame, [each for each in popups if each not in self._damaged])
-        broken = {frame for frame in self._outlines() if frame not in found}
+        broken = set(self._outlines(found.keys())) - found.keys()
         while uncovered := {
             frame: covers
             for frame in sorted(broken)
@@ -195,19 +221,26 @@ class _Drawing:
             broken -= uncovered.keys()
             popups += uncovered
 
-    def _outlines(self) -> Iterator[Rect]:
-        """Yield the rectangle that the two edges of each corner span."""
+    def _outlines(self, frames: Collection[Rect]) -> Iterator[Rect]:
+        """Yield the rectangle that two edges span, for each corner that none of the frames has."""
         for dr, dc in _CORNER:
-            for row, column in self._corners(dr, dc):
+            taken = {_corner_of(frame, dr, dc) for frame in frames}
+            for row, column in set(self._corners(dr, dc)) - taken:
                 far_row = next(self._side_ends(row, column, dr, dc), None)
-                for end in self._edge_ends(row, column, dr, dc) if far_row is not None else ():
-                    if self._rows[row][end] in _CORNER[dr, -dc] and far_row is not None:
+                if far_row is None or abs(far_row - row) < 2:
+                    continue
+                for end in self._edge_ends(row, column, dr, dc):
+                    cell, has_side = self._rows[row][end], self._rows[row + dr][end] in _SIDES
+                    if cell in _CORNER[dr, -dc] and (has_side or cell != "+"):
                         rows, columns = abs(far_row - row) + 1, abs(end - column) + 1
-                        yield Rect(min(row, far_row), min(column, end), rows, columns)
-                        if self._rows[row + dr][end] in _SIDES:
+                        if columns > 2:
+                            yield Rect(min(row, far_row), min(column, end), rows, columns)
+                        if has_side:
                             break
 
     def _is_whole_but_for(self, frame: Rect, covers: Sequence[Rect]) -> bool:
+        if sum(self._shows_corner(frame, *direction, covers) for direction in _CORNER) < 3:
+            return False
         hidden = [cover.grown(*_MARGIN) for cover in covers]
         top, left, bottom, right = frame.row, frame.column, frame.end_row - 1, frame.end_column - 1
 
@@ -225,9 +258,14 @@ class _Drawing:
             if any(self._interrupts(row, column, dr) and shows(row, column) for column in marks):
                 return False
         return all(
-            _is_side([self._rows[r][column] for r in range(top + 1, bottom) if shows(r, column)])
+            _are_sides([self._rows[r][column] for r in range(top + 1, bottom) if shows(r, column)])
             for column in (left, right)
         )
+
+    def _shows_corner(self, frame: Rect, dr: int, dc: int, covers: Sequence[Rect]) -> bool:
+        row, column = _corner_of(frame, dr, dc)
+        is_covered = any(map(Rect(row, column, 1, 1).overlaps, covers))
+        return self._rows[row][column] in _CORNER[dr, dc] and not is_covered
 
     def _marks_of(self, row: int) -> list[int]:
         """Return the columns in which something other than dashes and text lies on a row."""
@@ -249,9 +287,16 @@ def _beyond(marks: list[int], start: int, step: int) -> list[int]:
     return marks[: bisect_left(marks, start)][::-1]
 
 
-def _is_side(cells: Sequence[str]) -> bool:
+def _corner_of(frame: Rect, dr: int, dc: int) -> tuple[int, int]:
+    return (
+        frame.row if dr > 0 else frame.end_row - 1,
+        frame.column if dc > 0 else frame.end_column - 1,
+    )
+
+
+def _are_sides(cells: Sequence[str]) -> bool:
     others = [cell for cell in cells if cell not in _SIDES]
-    return 2 * len(others) <= len(cells) and _LINES.isdisjoint(others)
+    return not others or (2 * len(others) < len(cells) and _LINES.isdisjoint(others))
 
 
 def _across(frame: Rect, popups: Sequence[Rect]) -> tuple[Rect, ...]:
@@ -264,18 +309,15 @@ def _across(frame: Rect, popups: Sequence[Rect]) -> tuple[Rect, ...]:
     )
 
 
-def find_panes(rows: Sequence[str]) -> list[Box]:
-    """Split the screen along the lines that run right across it, and each part likewise."""
-    if not rows:
-        return []
-    screen = Rect(0, 0, len(rows), len(rows[0]))
+def find_panes(rows: Sequence[str], whole: Rect) -> list[Box]:
+    """Split an area along the lines that run right across it, and each part likewise."""
     columns = ["".join(column) for column in zip(*rows, strict=True)]
-    panes, areas = [], [screen]
+    panes, areas = [], [whole]
     while areas:
         area = areas.pop()
         parts = _side_by_side(columns, area) or _stacked(rows, area)
         areas += [part for part in parts if part.rows > 0 and part.columns > 0]
-        if not parts and area != screen:
+        if not parts and area != whole and not _has_covered_divider(rows, columns, area):
             panes.append(Box(area))
     return sorted(panes)
 
@@ -294,6 +336,18 @@ def _side_by_side(columns: Sequence[str], area: Rect) -> list[Rect]:
                     Rect(top, column + 1, end - top, area.end_column - column - 1),
                 ]
     return []
+
+
+def _has_covered_divider(rows: Sequence[str], columns: Sequence[str], area: Rect) -> bool:
+    """Whether a line comes in from the area's edge and ends at a popup, which hides the split."""
+    upright, level = _any_of(_VERTICAL - {"|", "+"}), _any_of(_DASHES - {"-", "="})
+    down = (
+        line[area.row : area.end_row] for line in columns[area.column + 1 : area.end_column - 1]
+    )
+    across = (line[area.column : area.end_column] for line in rows[area.row : area.end_row])
+    return any(re.match(f"{upright}+{level}", line) for line in down) or any(
+        re.match(f"{level}+{upright}.*{upright}{level}+$", line) for line in across
+    )
 
 
 def _stacked(rows: Sequence[str], area: Rect) -> list[Rect]:

@@ -32,7 +32,7 @@ def closest(needle: str, text: str, unit: str | None) -> str:
 
 
 def _runs_of_words(line: str, count: int) -> list[str]:
-    words = list(re.finditer(r"\S+", line))
+    words = list(re.finditer(r"[^\s─-╿]+", line))
     return [
         line[word.start() : words[min(index + length, len(words)) - 1].end()]
         for index, word in enumerate(words)

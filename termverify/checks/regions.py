@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from termverify.checks import explaining
@@ -133,7 +133,10 @@ class _Screen:
     def __init__(self, lines: tuple[str, ...], columns: int) -> None:
         self.layout = Layout(lines, columns)
         self._whole = Rect(0, 0, len(lines), columns)
-        self._found: dict[bool, list[Box]] = {}
+
+    @cached_property
+    def _boxes(self) -> list[Box]:
+        return find_boxes(self.layout.rows)
 
     def fits(self, locator: Locator | None) -> list[Box]:
         """Return the places that fit best. A region is on the screen if there is exactly one."""
@@ -151,26 +154,26 @@ class _Screen:
         return [Box(part, covers)] if rows > 0 and columns > 0 else []
 
     def _candidates(self, locator: Locator, outer: Box) -> list[Box]:
-        panes = bool(locator.pane)
-        if panes not in self._found:
-            self._found[panes] = (find_panes if panes else find_boxes)(self.layout.rows)
+        boxes = find_panes(self.layout.rows, outer.inside) if locator.pane else self._boxes
         if locator.within is None:
-            return self._found[panes]
+            return boxes
         return [
             box._replace(covers=box.covers + outer.covers)
-            for box in self._found[panes]
+            for box in boxes
             if outer.inside.encloses(box.inside) and not (box == outer and _texts(locator.within))
         ]
 
     def _smallest(self, locator: Locator, boxes: list[Box]) -> list[Box]:
         texts = [normalized(text) for text in _texts(locator)]
-        word = max(texts[0].split(), key=len, default="")
-        rows = {row for row, line in enumerate(self.layout.lines) if word in normalized(line)}
+        # Only the boxes at a row with the rarest word need to be read.
+        lines, words = list(map(normalized, self.layout.lines)), " ".join(texts).split() or [""]
+        rows = min(({n for n, line in enumerate(lines) if word in line} for word in words), key=len)
         fits, by_footer = [], []
         for box in boxes:
-            if rows.isdisjoint(range(box.inside.row - 1, box.inside.end_row + 1)):
+            if rows.isdisjoint(range(box.inside.row - 2, box.inside.end_row + 1)):
                 continue
             top, inside, bottom = self._parts(box)
+            top += self._heading(box) if locator.title else ""
             if normalized(locator.title) not in top:
                 continue
             elsewhere = [text for text in texts if text not in top and not _is_among(text, inside)]
@@ -185,6 +188,11 @@ class _Screen:
                 fits.append(box)
         least = min((box.inside.rows * box.inside.columns for box in fits), default=0)
         return sorted(box for box in fits if box.inside.rows * box.inside.columns == least)
+
+    def _heading(self, box: Box) -> str:
+        """Return the text of a strip, one row high, that shares the box's top border."""
+        strip = box.inside._replace(row=box.inside.row - 2, rows=1)
+        return normalized(self.layout.text(strip)[0]) if Box(strip) in self._boxes else ""
 
     def _parts(self, box: Box) -> tuple[str, list[str], str]:
         """Return the top border, the rows inside and the bottom border."""

@@ -11,6 +11,7 @@ A new check is one file in this folder, which is found without being listed anyw
 A new way to compare text takes `@matcher` in place of `@expect_key`, and works on every target.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -92,11 +93,10 @@ _REGISTRY = Registry({}, {}, {}, {})
 
 @cache
 def registry() -> Registry:
-    from pkgutil import iter_modules
-
-    package = import_module(__package__)
-    for module in iter_modules(package.__path__):
-        import_module(f"{__package__}.{module.name}")
+    # Importing pkgutil for this would cost a tenth of a short run.
+    for name in sorted(os.listdir(os.path.dirname(__file__))):
+        if name.endswith(".py") and name[0].isalpha():
+            import_module(f"{__package__}.{name.removesuffix('.py')}")
     return _REGISTRY
 
 

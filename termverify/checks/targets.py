@@ -109,7 +109,7 @@ class Target(NamedTuple):
         return region or self.path or f"the {self.kind}"
 
     def place(self) -> str:
-        return "on the screen" if self == ("screen", 0, None, None) else f"in {self.name()}"
+        return "on the screen" if self == Target("screen") else f"in {self.name()}"
 
     def needs(self, settled: bool = False, whole: bool = False) -> Needs:
         """`whole` is for a claim about all of the text, which a further write could undo."""

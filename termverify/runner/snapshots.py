@@ -9,6 +9,7 @@ from termverify.checks import regions
 from termverify.checks.check import Check
 from termverify.checks.golden import GoldenCheck, has_bytes
 from termverify.checks.snapshot import SnapshotCheck
+from termverify.checks.targets import Target
 from termverify.errors import InvalidFileError, RunError
 from termverify.scenario.discovery import is_searched
 from termverify.scenario.model import Expected, Scenario, Step
@@ -17,9 +18,8 @@ from termverify.transcript.observation import Observation
 from termverify.transcript.redaction import Redactor
 
 if TYPE_CHECKING:
-    from termverify.plan import Epoch, Plan
+    from termverify.plan import Epoch
     from termverify.sandbox.workspace import Workspace
-    from termverify.transcript.model import Transcript
 
 FOLDER = "__snapshots__"
 _MOST_BYTES = 64_000_000
@@ -154,7 +154,7 @@ def _content(
 
 
 def _remarks(check: SnapshotCheck, seen: Observation) -> Iterator[str]:
-    if getattr(seen, "scrolled", False) and check.source == ("screen", 0, None, None):
+    if seen.scrolled and check.source == Target("screen"):
         yield (
             f"{check.path} lacks output that has scrolled off the screen; "
             "a snapshot with `of: output` has all of it"
@@ -171,18 +171,6 @@ def _remove_those_named_after_secrets(scenario: Scenario) -> None:
             with contextlib.suppress(OSError):
                 os.unlink(old)
                 os.rmdir(os.path.dirname(old))
-
-
-def update(plan: "Plan", transcript: "Transcript") -> list[str]:
-    """Goes once its caller uses `write_changed`."""
-    changed = []
-    for index, epoch in enumerate(plan):
-        seen = transcript.exchanges[min(index, len(transcript.exchanges) - 1)].observation
-        for check in epoch.checks:
-            if isinstance(check, SnapshotCheck) and seen and not check.is_current(seen):
-                write_atomically(check.path, check.render(seen) or "")
-                changed.append(check.path)
-    return changed
 
 
 def unused(paths: Sequence[str], scenarios: Sequence[Scenario]) -> list[str]:
