@@ -103,7 +103,8 @@ def why_no_view(
 
 def joined(lines: Iterable[str]) -> str:
     """Return lines as one, as they were before a program wrapped them to fit a pane."""
-    return " ".join(filter(None, (line.rstrip(SCROLL_BARS + " ").lstrip(" ") for line in lines)))
+    bare = (line.rstrip(SCROLL_BARS + "│┃║ ").lstrip(" ") for line in lines)
+    return " ".join(filter(None, bare))
 
 
 def locate(

@@ -7,14 +7,17 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from termverify.checks.bell import BellCheck
 from termverify.checks.capture import CaptureCheck
 from termverify.checks.check import Check
 from termverify.checks.files import ExistsCheck
+from termverify.checks.matching import occurrences
 from termverify.checks.patterns import SlowPatternError
+from termverify.checks.process import ExitCheck, exit_of
 from termverify.checks.snapshot import SnapshotCheck
 from termverify.checks.styles import StyleCheck
 from termverify.checks.targets import Target
-from termverify.checks.text import CountCheck, TextCheck
+from termverify.checks.text import CountCheck, OrderedCheck, TextCheck
 from termverify.launch import AdapterName
 from termverify.plan import Epoch
 from termverify.transcript import inputs
@@ -43,8 +46,9 @@ _SHELL_SYNTAX = (
     r"(?<![^/])(?:\$\w+|~[a-z]\w*)(?=/)|(?<!~)\$[A-Z_]{2,}\b|\$\{\w+}|\$\(.+\)|%[A-Z_]{2,}%"
     r"|\{[^{}/]*,[^{}/]*}"
 )
-_PIECE = 8
-"""Characters of the run's path that are not found by chance."""
+_TELLING_LENGTH = 8
+"""So many characters of the run's path are not found by chance."""
+_Cells = list[tuple[int, int]]
 
 
 class WeakChecks:
@@ -77,34 +81,38 @@ class WeakChecks:
         self._submitted = epoch.sender is not None and epoch.sender.action == "submit"
 
     def warnings(self, epoch: Epoch, seen: Observation) -> list[Notice]:
-        step = epoch.waiter
-        if step is None:
-            return []
-        self._checked = True
         try:
-            whole = self._held_before(epoch) if step.action == "expect" else None
-            notices = [Notice(whole, step.source)] if whole else []
-            for check, source in step.checks:
-                reasons = self._reasons(check, epoch, seen, echo_too=not whole)
-                notices += [Notice(reason, source) for reason in reasons if reason]
+            return list(self._notices(epoch, seen))
         except SlowPatternError:
             return []
-        return notices
 
-    def _reasons(
-        self, check: Check, epoch: Epoch, seen: Observation, echo_too: bool
-    ) -> Iterator[str | None]:
+    def _notices(self, epoch: Epoch, seen: Observation) -> Iterator[Notice]:
+        until = epoch.sender.until if epoch.sender and epoch.must_settle else ()
+        expected, whole = until if _hold([each.check for each in until], seen) else (), None
+        if step := epoch.waiter:
+            self._checked, expected = True, step.checks
+            whole = self._held_before(epoch) if step.action == "expect" else None
+            yield from [Notice(whole, step.source)] if whole else []
+        for check, source in expected:
+            reasons = (
+                self._flaw(check, epoch, seen),
+                self._in_earlier_round(check),
+                _ONLY_ECHO if not whole and self._is_only_echo(check, seen) else None,
+            )
+            yield from (Notice(reason, source) for reason in reasons if reason)
+
+    def _flaw(self, check: Check, epoch: Epoch, seen: Observation) -> str | None:
         if unwanted := _unwanted(check):
-            yield _never_there(*unwanted, seen) if self._adapter == "terminal" else None
-            yield self._in_earlier_round(*unwanted)
-        elif isinstance(check, TextCheck) and echo_too:
-            yield self._only_echo(check, seen)
-        elif isinstance(check, CaptureCheck):
-            yield self._old_value(check, seen, follows_input=epoch.sends)
-        elif isinstance(check, ExistsCheck) and not check.exists:
-            yield _unexpanded(check.path)
-        elif isinstance(check, SnapshotCheck):
-            yield _cut_off_path(check.render(seen) or "", self._root)
+            return _never_there(*unwanted, seen) if self._adapter == "terminal" else None
+        if isinstance(check, CaptureCheck):
+            return self._old_value(check, seen, follows_input=epoch.sends)
+        if isinstance(check, ExistsCheck) and not check.exists:
+            return _unexpanded(check.path)
+        if isinstance(check, SnapshotCheck):
+            return _cut_off_path(check.render(seen) or "", self._root)
+        if isinstance(check, ExitCheck) and check.kind == "nonzero":
+            return _never_ran(epoch.checks, seen)
+        return None
 
     def _held_before(self, epoch: Epoch) -> str | None:
         # That something did not happen is worth knowing, though it had not happened before either.
@@ -134,29 +142,30 @@ class WeakChecks:
                 if echo in shown if shown is not None else prompt.strip():
                     self._entered.append((typed.rstrip(" "), echo))
 
-    def _only_echo(self, check: TextCheck, seen: Observation) -> str | None:
-        if check.target != "screen" or check.within or check.matcher == "equals" or not seen.frame:
-            return None
-        lines, is_part = seen.frame.unwrapped(), False
-        for typed, echo in self._entered:
-            # Whoever names the whole line means to check its echo.
-            if echo in lines and any(_is_in(check, [part]) for part in (typed[1:], typed[:-1])):
-                is_part = True
-                lines[lines.index(echo)] = echo.removesuffix(typed)
-        was_there = check.holds(self._before_typing)
-        return _ONLY_ECHO if is_part and not was_there and not _is_in(check, lines) else None
+    def _is_only_echo(self, check: Check, seen: Observation) -> bool:
+        if not (self._entered and seen.frame and _seeks_on_screen(check)):
+            return False
+        echoes = _echoes(seen.frame, self._entered)
+
+        def holds_without(part: slice) -> bool:
+            return check.holds(_blanked(seen, [cell for echo in echoes for cell in echo[part]]))
+
+        # Whoever names the whole line means to check its echo.
+        is_part = holds_without(slice(1)) or holds_without(slice(-1, None))
+        return is_part and not holds_without(slice(None)) and not check.holds(self._before_typing)
 
     def _old_value(self, check: CaptureCheck, seen: Observation, follows_input: bool) -> str | None:
-        if self._before_input is None or check.source.kind != "screen":
+        if self._before_input is None or check.source.kind not in ("screen", "file", "log"):
             return None
         old, now = check.values(self._before_input), check.values(seen)
         if not old or old[0] != now[0] or now.count(now[0]) > old.count(now[0]):
             return None
-        # After an `expect` has vouched for the input, an older value may well be meant.
-        return _OLD_VALUE if follows_input or not set(now) <= set(old) else None
+        # An older value may well be meant in a file, or once an `expect` has vouched for the input.
+        must_be_new = follows_input and check.source.kind == "screen"
+        return _OLD_VALUE if must_be_new or not set(now) <= set(old) else None
 
-    def _in_earlier_round(self, target: Target, text: str) -> str | None:
-        if target.kind not in ("output", "stdout", "stderr") or not self._unchecked:
+    def _in_earlier_round(self, check: Check) -> str | None:
+        if not self._unchecked:
             return None
         places = [_place(epoch) for epoch, _ in self._unchecked]
         # A step or a macro that `times` repeats comes from the same place in each round.
@@ -167,13 +176,52 @@ class WeakChecks:
                 continue
             if step.action == "press" and len(set(step.inputs)) == len(step.inputs):
                 continue
-            content = after and target.read(after, "\r" in text)
-            if content and content.shows(text):
-                return (
-                    f"{target.name()} holds only what came after the last input, "
-                    f"and an earlier round of `times` printed {quote(text)}"
-                )
+            if what := after and _denied_event(check, after):
+                return f"this sees only the last input, and an earlier round of `times` {what}"
         return None
+
+
+def _denied_event(check: Check, seen: Observation) -> str | None:
+    """Say what an input caused, if the check claims that an input does not cause it."""
+    if isinstance(check, BellCheck):
+        return "rang the bell" if seen.bells and not check.rings else None
+    if not isinstance(check, TextCheck | CountCheck):
+        return None
+    is_printed = check.source.kind in ("output", "stdout", "stderr")
+    content = check.source.read(seen, "\r" in check.text) if is_printed else None
+    if content and _unwanted(check) and content.shows(check.text):
+        return f"printed {quote(check.text)}"
+    if content and isinstance(check, TextCheck) and check.matcher == "equals":
+        return "printed something" if content.excerpt.text.strip() and not check.text else None
+    return None
+
+
+def _seeks_on_screen(check: Check) -> bool:
+    if isinstance(check, TextCheck):
+        return check.target in ("screen", "row") and check.matcher in ("contains", "matches")
+    return isinstance(check, OrderedCheck) and check.source.kind in ("screen", "row")
+
+
+def _echoes(frame: Frame, entered: Sequence[tuple[str, str]]) -> list[_Cells]:
+    """Return where the typed part of each line stands, if the line is still on the screen."""
+    echoes: list[_Cells] = []
+    for typed, line in entered:
+        for cells in occurrences(frame, line):
+            (_, start), (last_row, end) = cells[0], cells[-1]
+            is_whole_line = start == 0 and end + 1 == len(frame.lines[last_row])
+            if is_whole_line and cells[-len(typed) :] not in echoes:
+                echoes.append(cells[-len(typed) :])
+                break
+    return echoes
+
+
+def _blanked(seen: Observation, cells: _Cells) -> Observation:
+    assert seen.frame is not None
+    lines = list(seen.frame.lines)
+    for row, offset in cells:
+        if offset < len(lines[row]):
+            lines[row] = lines[row][:offset] + " " + lines[row][offset + 1 :]
+    return seen._replace(frame=seen.frame._replace(lines=tuple(lines)))
 
 
 def _place(epoch: Epoch) -> object:
@@ -182,10 +230,6 @@ def _place(epoch: Epoch) -> object:
 
 def _hold(checks: Sequence[Check], seen: Observation | None) -> bool:
     return seen is not None and all(check.holds(seen) for check in checks)
-
-
-def _is_in(check: Check, lines: Sequence[str]) -> bool:
-    return check.holds(Observation(Frame(tuple(lines), 0, len(lines))))
 
 
 def _unwanted(check: Check) -> tuple[Target, str] | None:
@@ -212,6 +256,16 @@ def _never_there(target: Target, text: str, seen: Observation) -> str | None:
     return None
 
 
+def _never_ran(checks: Sequence[Check], seen: Observation) -> str | None:
+    ended = exit_of(seen)
+    if ended is None or ended.value not in (126, 127) or len(checks) > 1:
+        return None
+    return (
+        f"{ended} is what a shell gives for a command that it cannot find or run; "
+        f"if that is meant, write `exit: {ended.value}`"
+    )
+
+
 def _unexpanded(path: str) -> str | None:
     found = re.search(_SHELL_SYNTAX, path)
     return found and (
@@ -222,11 +276,11 @@ def _unexpanded(path: str) -> str | None:
 
 def _cut_off_path(snapshot: str, root: str) -> str | None:
     pieces = (
-        root[start : start + _PIECE]
+        root[start : start + _TELLING_LENGTH]
         for random in re.finditer("[0-9a-f]{8,}", root)
-        for start in range(max(0, random.start() - _PIECE + 2), random.end() - 1)
+        for start in range(max(0, random.start() - _TELLING_LENGTH + 2), random.end() - 1)
     )
-    if not any(len(piece) == _PIECE and piece in snapshot for piece in pieces):
+    if not any(len(piece) == _TELLING_LENGTH and piece in snapshot for piece in pieces):
         return None
     return (
         "this snapshot holds a cut-off piece of the run's path, which is new in every run; "

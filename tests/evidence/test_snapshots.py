@@ -1,16 +1,18 @@
-"""Snapshots as users meet them, and the store against one rebuilt from disk."""
+"""Snapshots as users meet them, and the store against a model of it."""
 
-import os
+import tempfile
+from pathlib import Path
 
 import campaign
 import pytest
-from support import fails, passes, posix_only, run_yaml, write
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from support import fails, passes, posix_only, run_yaml, termverify, write
 
 from termverify.plan import compile_steps
 from termverify.runner import snapshots
 from termverify.scenario.loading import load
 from termverify.storage import safe_name
-from termverify.transcript.model import Exchange, Transcript
 from termverify.transcript.observation import Frame, Observation
 from termverify.transcript.redaction import Redactor
 
@@ -102,68 +104,171 @@ def test_any_name_gives_a_safe_and_distinct_path():
         assert name.partition(".")[0] not in ("con", "nul")
 
 
-class Store:
+@posix_only
+def test_update_says_when_output_has_scrolled_away_and_of_output_has_it_all(tmp_path):
+    counting = "name: greets\ncommand: seq %d 100\nsteps: [snapshot: %s]"
+    assert "`of: output`" in passes(tmp_path, counting % (1, "first"), "--update").stdout
+    assert "scrolled" not in passes(tmp_path, counting % (90, "first"), "--update").stdout
+    whole = "{name: first, of: output}"
+    assert "scrolled" not in passes(tmp_path, counting % (1, whole), "--update").stdout
+    assert "\n    -1\n" in fails(tmp_path, counting % (2, whole))
+
+
+@posix_only
+def test_files_that_differ_in_their_extension_keep_their_snapshots_apart(tmp_path):
+    write(tmp_path / "same.yaml", greeting("one"))
+    write(tmp_path / "same.yml", greeting("two"))
+    for arguments in ["--update"], []:
+        done = termverify("run", ".", *arguments, cwd=tmp_path)
+        assert (done.returncode, "unused" in done.stdout) == (0, False), done.stdout
+    assert sorted(path.read_text() for path in tmp_path.rglob("*.txt")) == ["one\n", "two\n"]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "keys", ["name: as Hunter2x", "name: as\nmatrix: {word: [Hunter2x]}"], ids=["name", "matrix"]
+)
+def test_a_secret_stays_out_of_the_path_and_the_older_path_still_opens(tmp_path, keys):
+    scenario = f"{keys}\nsecrets: Hunter2x\ncommand: echo %s\nsteps: [snapshot: first]"
+    (loaded,) = load([str(write(tmp_path / "case.yaml", scenario % "hi"))])
+    old = write(tmp_path / "__snapshots__/case" / safe_name(loaded.name) / "first.txt", "hi\n")
+    assert "hunter2x" in str(old)
+    said = passes(tmp_path, scenario % "hi").stdout + fails(tmp_path, scenario % "ho")
+    said += (tmp_path / "result.json").read_text()
+    said += passes(tmp_path, scenario % "hi", "--update").stdout
+    (new,) = tmp_path.rglob("*.txt")
+    assert "hunter2x" not in f"{said} {new.relative_to(tmp_path)}".lower()
+    passes(tmp_path, scenario % "hi")
+
+
+@posix_only
+@pytest.mark.parametrize("styles", ["false", "true"])
+def test_the_length_of_the_temporary_folder_does_not_count(tmp_path, styles):
+    line = "\\033[1min\\033[m $PWD/x, \\033[31mand\\033[m on\\nnext \\033[1mline"
+    snapshot = f"{{name: first, styles: {styles}}}"
+    scenario = greeting(line, "constraints: {terminal: 60x24}", snapshot)
+    for length, arguments in (1, ["--update"]), (40, []), (170, []):
+        (folder := tmp_path / ("t" * length)).mkdir()
+        passes(tmp_path, scenario, "--strict", *arguments, env={"TMPDIR": str(folder)})
+    assert (tmp_path / STORED).read_text().startswith("in <root>/x, and on\nnext line\n")
+
+
+@posix_only
+def test_the_width_of_masked_text_in_a_padded_column_does_not_count(tmp_path):
+    def table(took, state="ok", rule="a  b"):
+        return greeting(f"| {took:>8} | {state} |\\n{rule}", "mask: '\\d+ms'")
+
+    passes(tmp_path, table("7ms"), "--update")
+    passes(tmp_path, table("123456ms"))
+    fails(tmp_path, table("123456ms", state="no"))
+    fails(tmp_path, table("7ms", rule="a b"))
+
+
+@posix_only
+def test_a_cut_off_piece_of_the_runs_path_gets_a_warning(tmp_path):
+    done = passes(tmp_path, greeting("...$(pwd | tail -c 14)"), "--update")
+    assert "cut-off piece of the run's path" in done.results[0]["warnings"][0]
+
+
+@posix_only
+def test_a_styled_snapshot_from_before_links_and_blinking_still_passes(tmp_path):
+    line = "\\033[1ma\\033[5mb\\033[m \\033]8;;http://x\\007c\\033]8;;\\007"
+    scenario = greeting(line, snapshot="{name: first, styles: true}")
+    write(tmp_path / STORED, 'ab c\n--- styles ---\n1:1 "ab" bold\n')
+    passes(tmp_path, scenario)
+    (tmp_path / STORED).unlink()
+    passes(tmp_path, scenario, "--update")
+    assert '1:2 "b" bold, blink\n1:4 "c" link "http://x"\n' in (tmp_path / STORED).read_text()
+    fails(tmp_path, scenario.replace("http://x", "http://y"))
+
+
+@posix_only
+def test_a_region_is_kept_and_a_part_of_it_ignored(tmp_path):
+    def panel(item, clock):
+        lines = f"{clock}\\n+-Todo-+\\n|{item}  |\\n|{clock} |\\n+------+"
+        return greeting(lines, snapshot="{name: first, within: {box: Todo}, ignore: {rows: -1}}")
+
+    passes(tmp_path, panel("milk", "12:00"), "--update")
+    assert (tmp_path / STORED).read_text() == "milk\n"
+    passes(tmp_path, panel("milk", "13:30"))
+    assert "+soup" in fails(tmp_path, panel("soup", "12:00"))
+
+
+@posix_only
+def test_update_writes_the_files_of_equals_file_byte_for_byte(tmp_path):
+    scenario = """
+        steps:
+          - run: {shell: "printf '%s' > out.bin; echo in $PWD"}
+          - expect:
+              stdout: {equals_file: golden/out.txt}
+              files: {out.bin: {equals_file: golden/out.bin}}
+    """
+    data = r"a\\r\\n\\0\\377"
+    assert "does not exist; --update writes it" in fails(tmp_path, scenario % data, "--timeout=1s")
+    passes(tmp_path, scenario % data, "--update")
+    assert (tmp_path / "golden/out.bin").read_bytes() == b"a\r\n\0\xff"
+    assert (tmp_path / "golden/out.txt").read_text() == "in <root>\n"
+    passes(tmp_path, scenario % data)
+    assert "in its bytes" in fails(tmp_path, scenario % data.replace("377", "376"), "--timeout=1s")
+
+
+NAMES = st.sampled_from(["menu", "Menu", "a/b", "con"])
+SCREENS = st.sampled_from([("a",), ("a", "", "b"), ("", "界 é"), ("",)])
+
+
+class Store(RuleBasedStateMachine):
     """Drives the store, beside a model of what it must hold."""
 
-    NAMES = ("menu", "Menu", "a/b", "con")
-    SCREENS = (("a",), ("a", "", "b"), ("", "界 é"), ("",))
-
-    def __init__(self, folder):
-        self.folder, self.model, self.in_use = folder, {}, set()
+    def __init__(self, parent):
+        super().__init__()
+        self.folder, self.model, self.in_use = Path(tempfile.mkdtemp(dir=parent)), {}, set()
 
     def scenario(self, names):
-        steps = ", ".join(f"snapshot: '{name}'" for name in names)
-        path = write(
-            self.folder / "case.yaml", f"{{command: cat, steps: [{steps or 'expect: a'}]}}"
-        )
-        return load([str(path)])[0]
+        steps = ", ".join(f"snapshot: '{name}'" for name in sorted(names)) or "expect: a"
+        return load([str(write(self.folder / "case.yaml", f"{{command: cat, steps: [{steps}]}}"))])[
+            0
+        ]
 
-    def check(self, name, updating=False):
+    def epoch(self, name, updating=False):
         steps = snapshots.with_stored(self.scenario([name]), Redactor([], {}), updating)
-        return compile_steps(steps, 1)
-
-    def update(self, name, lines):
-        exchange = Exchange(None, Observation(Frame(lines, 10, len(lines))))
-        changed = snapshots.update(
-            self.check(name, True), Transcript("", *[None] * 3, (exchange,), None)
-        )
-        assert bool(changed) == (self.model.get(name) != lines)
-        self.model[name] = lines
+        return compile_steps(steps, 1)[0]
 
     def path(self, name):
         return snapshots.path_of(self.scenario([name]), name)
 
-    def resave(self, name, lines):
+    @rule(name=NAMES, lines=SCREENS)
+    def update(self, name, lines):
+        judged = [(self.epoch(name, updating=True), Observation(Frame(lines, 10, len(lines))))]
+        notes = snapshots.write_changed(self.scenario([name]), judged, None)
+        assert bool(notes) == (self.model.get(name) != lines)
+        self.model[name] = lines
+
+    @rule(name=NAMES)
+    def save_as_windows_does(self, name):
         if name in self.model:
-            with open(self.path(name), "wb") as file:
-                file.write("\r\n".join(self.model[name]).encode("utf-16"))
+            Path(self.path(name)).write_bytes("\r\n".join(self.model[name]).encode("utf-16"))
 
-    def delete(self, name, lines):
+    @rule(name=NAMES)
+    def delete(self, name):
         if self.model.pop(name, None):
-            os.unlink(self.path(name))
+            Path(self.path(name)).unlink()
 
-    def toggle_use(self, name, lines):
+    @rule(name=NAMES)
+    def toggle_use(self, name):
         self.in_use ^= {name}
 
-    def verify(self, name, lines):
-        (check,) = self.check(name)[0].checks
-        assert check.holds(Observation(Frame(lines, 10, len(lines)))) == (
-            self.model.get(name) == lines
-        )
+    @rule(name=NAMES, lines=SCREENS)
+    def compare(self, name, lines):
+        (check,) = self.epoch(name).checks
+        is_equal = self.model.get(name) == lines
+        assert check.holds(Observation(Frame(lines, 10, len(lines)))) == is_equal
+
+    @invariant()
+    def the_unused_are_listed(self):
         expected = sorted(self.path(name) for name in self.model.keys() - self.in_use)
         assert snapshots.unused([str(self.folder)], [self.scenario(self.in_use)]) == expected
 
 
-@pytest.mark.parametrize("seed", campaign.SEEDS)
-def test_the_store_equals_one_rebuilt_from_disk(tmp_path, seed):
-    for number, (rng, length) in enumerate(campaign.sequences(seed)):
-        store = Store(tmp_path / str(number))
-        operations = (store.update, store.resave, store.toggle_use, store.delete, store.update)
-        for operation in operations:
-            operation("menu", ("a", "", "b"))
-            store.verify("menu", ("a", "", "b"))
-        assert (store.folder / "__snapshots__/case/case/menu.txt").read_bytes() == b"a\n\nb\n"
-        for _ in range(length):
-            name = rng.choice(Store.NAMES)
-            rng.choice(operations)(name, rng.choice(Store.SCREENS))
-            store.verify(name, rng.choice(Store.SCREENS))
+@campaign.seeds
+def test_the_store_equals_its_model(tmp_path, seed):
+    campaign.run(lambda: Store(tmp_path), seed)
