@@ -84,10 +84,15 @@ class StyleCheck(NamedTuple):
             style = next((span.style for span in spans if span.start <= offset < span.end), Style())
             blank = not frame.lines[row][offset : offset + 1].strip(" ")
             if any(
-                getattr(style, name) != wanted and not (blank and name in _INVISIBLE_ON_BLANKS)
+                not _has(style, name, wanted) and not (blank and name in _INVISIBLE_ON_BLANKS)
                 for name, wanted in self.style.items()
             ):
                 yield style
+
+
+def _has(style: Style, name: str, wanted: Color | bool) -> bool:
+    actual = getattr(style, name)
+    return bool(actual if name == "link" and wanted is True else actual == wanted)
 
 
 def style_words(style: Style) -> str:
@@ -115,6 +120,8 @@ def _read(node: Written, reader: Reader) -> Found:
         text, count = members.pop("text"), members.pop("count", None)
         if not members:
             raise item.refusal("this names no style", "add fg, bg, bold or another attribute")
+        if count and "\n" in text.value:
+            raise text.refusal("styles are counted within one line", "give each line its own item")
         style = {name: _attribute(name, member, reader) for name, member in members.items()}
         # Blanks can have a background to check.
         sought = text.value or reader.sought_text(text)
@@ -123,7 +130,8 @@ def _read(node: Written, reader: Reader) -> Found:
 
 def _attribute(name: str, node: Written, reader: Reader) -> Color | bool:
     if name == "link":
-        return reader.text(node) or None
+        target = reader.text(node)
+        return {"true": True, "false": None, "": None}.get(target, target)
     if name not in ("fg", "bg"):
         return bool(node.value)
     color = re.sub("^bright[-_ ]?", "bright_", reader.text(node).lower())

@@ -118,7 +118,7 @@ class Target(NamedTuple):
         return Needs(
             # A command has ended before anything looks at its streams.
             settled=settled and not is_stream,
-            lasting=whole and self.kind in ("output", "file", "log"),
+            lasting=whole and self.kind in ("output", "file", "log", "clipboard"),
             output=self.kind == "output",
             files=named if self.kind == "file" else (),
             streams=is_stream,

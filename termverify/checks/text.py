@@ -177,11 +177,13 @@ class CountCheck(NamedTuple):
         return f"{self.source.name()} has {quote(self.text)} {explaining.times(self.times)}"
 
 
-@register("json")
+@register("json", added=("untyped",))
 class JsonCheck(NamedTuple):
     source: Target
     path: str
     value: Json
+    untyped: bool = False
+    """The value is a capture or a port, whose text also stands for the number that it spells."""
 
     def needs(self) -> Needs:
         return self.source.needs(whole=True)
@@ -191,7 +193,10 @@ class JsonCheck(NamedTuple):
         if content is None or content.excerpt.cut:
             return False
         try:
-            return same_json(look_up(parsed(content.readings[0]), self.path), self._wanted())
+            actual = look_up(parsed(content.readings[0]), self.path)
+            if self.untyped and not isinstance(actual, str):
+                return same_json(actual, parsed(self.value))
+            return same_json(actual, self._wanted())
         except ValueError:
             return False
 
@@ -310,4 +315,6 @@ def _read_count(target: Target, node: Written, reader: Reader) -> Found:
 @matcher("json")
 def _read_json(target: Target, node: Written, reader: Reader) -> Found:
     for path, member in node.value.items():
-        yield JsonCheck(target, path, member.data()), member
+        # Only the variables that the run fills in are still spelled out here.
+        untyped = isinstance(member.value, str) and "${{" in member.value
+        yield JsonCheck(target, path, member.data(), untyped), member

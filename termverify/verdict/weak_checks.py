@@ -76,6 +76,8 @@ class WeakChecks:
         self._before_input = before and before._replace(output=None, events=(), command=None)
         if isinstance(epoch.input, inputs.Start | inputs.Switch):
             self._before_input = None
+        elif isinstance(epoch.input, inputs.Run) and self._before_input:
+            self._before_input = self._before_input._replace(exit=None)
         if epoch.opens_step:
             self._before_step = self._before_input
         self._submitted = epoch.sender is not None and epoch.sender.action == "submit"

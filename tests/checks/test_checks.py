@@ -123,6 +123,8 @@ CASES = [
     ("styles: {text: a, hidden: true}", [shown("\x1b[8ma")], [shown("\x1b[8;28ma")]),
     ("styles: {text: a, blink: true}", [shown("\x1b[5ma")], [shown("\x1b[5;25ma")]),
     ("styles: {text: go, link: 'http://a'}", [LINK], [shown("go")]),
+    ("styles: {text: go, link: true}", [LINK], [shown("go")]),
+    ("styles: {text: go, link: false}", [shown("go")], [LINK]),
     ("styles: {text: go on, link: 'http://a'}", [], [LINK]),
     ("styles: {text: one, reverse: true, count: 1}", [PANES], [shown("\x1b[7mone one")]),
     (

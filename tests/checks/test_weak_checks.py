@@ -128,6 +128,11 @@ CASES = [
         ]
     ),
     ("never ran", "steps:\n- run: {shell: pyhton3 x}\n- expect: {exit: nonzero}", "cannot find"),
+    (
+        "the same exit of another program",
+        "steps: [start: 'true', expect: {exit: 0}, run: 'true', expect: {exit: 0}]",
+        None,
+    ),
     ("ran and failed", "steps:\n- run: 'false'\n- expect: {exit: nonzero}", None),
     (
         "meant not to be found",
