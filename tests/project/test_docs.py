@@ -14,6 +14,7 @@ from termverify.cli.main import build_parser
 from termverify.resources import schema
 
 PATH = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+PROGRAMS = r"\b(?:btop|cargo|cc|curl|dialog|fzf|git|less|mc|node|tig|tmux|vim)\b"
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
@@ -23,7 +24,7 @@ def text_of(page):
 
 def examples(language, marker=""):
     return [
-        pytest.param(block, id=f"{page.stem}-{number}")
+        pytest.param(block, id=f"{page.stem}-{number}", marks=needs(*re.findall(PROGRAMS, block)))
         for page in PAGES
         for number, block in enumerate(
             re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M), 1
@@ -33,7 +34,6 @@ def examples(language, marker=""):
 
 
 @linux_only
-@needs("cargo", "cc", "curl", "dialog", "faketime", "fzf", "git", "less", "node", "vim")
 @pytest.mark.parametrize("example", examples("yaml", "^steps:"))
 def test_a_scenario_passes_without_a_warning(tmp_path, example):
     env = {"PATH": PATH, "APP_PASSWORD": "swordfish"}
