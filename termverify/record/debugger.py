@@ -6,12 +6,14 @@ Nothing that is done here goes into the transcript, or changes the verdict.
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from termverify.checks.check import Needs
-from termverify.errors import InputError, RunError
+from termverify.checks.process import checks_exit
+from termverify.errors import InputError, InvalidFileError, RunError
 from termverify.launch import MAIN, Command
+from termverify.plan import Epoch
 from termverify.record.draft import Draft
 from termverify.record.live import LEAVE, Handover
 from termverify.record.mirror import Mirror, Viewport
@@ -19,7 +21,9 @@ from termverify.record.recorded import RecordedInput
 from termverify.record.user import UserTerminal
 from termverify.report.console import Console
 from termverify.report.escape import one_line
-from termverify.scenario.model import Scenario
+from termverify.runner.snapshots import with_stored
+from termverify.scenario.loading import load
+from termverify.scenario.model import Scenario, Step
 from termverify.scenario.variables import map_text, unbind
 from termverify.scenario.writing import to_yaml
 from termverify.session import Goal, Pause
@@ -55,7 +59,7 @@ def debug(pause: Pause, scenario: Scenario, result: Result) -> None:
 class _Debugger:
     def __init__(self, pause: Pause, scenario: Scenario, result: Result, user: UserTerminal):
         self._pause, self._session, self._user = pause, pause.session, user
-        self._secrets = scenario.secrets
+        self._scenario = scenario
         self._redactor = Redactor(scenario.secrets, {})
         self._failure = result.failures[0].message if result.failures else result.status
         self._terminals: list[str] = []
@@ -79,8 +83,9 @@ class _Debugger:
                 return
             try:
                 action()
-            except (InputError, RunError) as error:
-                self._user.say(self._redactor.hide(one_line(str(error))))
+            except (InputError, InvalidFileError, RunError) as error:
+                lines = self._redactor.hide(str(error)).split("\n")
+                self._user.say("\n".join(map(one_line, lines)))
 
     def _choices(self) -> _Choices:
         choices: _Choices = {}
@@ -163,7 +168,7 @@ class _Debugger:
             # Each visit opens with the screen as it was found, which is no step.
             events = [event for _, each in visits for event in each[1:]]
             if events:
-                draft = Draft({}, [RecordedInput(None), *events], [*paths, *self._secrets])
+                draft = Draft({}, [RecordedInput(None), *events], [*paths, *self._scenario.secrets])
                 steps += [{"switch": name}] if name != current else []
                 steps, current = steps + draft.as_data(), name
         if not steps:
@@ -173,22 +178,50 @@ class _Debugger:
         self._user.say("\n" + to_yaml(unbind({"steps": hidden})).removeprefix("steps:\n").rstrip())
 
     def _retry(self) -> None:
+        epoch = self._as_now_written(self._pause.epoch)
         self._user.say("Trying the step again…")
         self._switch(self._failed_on)
         try:
-            held = self._pause.retry()
+            held = self._pause.retry(epoch)
         finally:
             self._switch(self._terminals)
-        seen = self._session.last
-        unmet = [check for check in self._pause.epoch.checks if seen and not check.holds(seen)]
         if held:
             self._user.say("It holds now. The run still counts as failed.")
             return
         self._user.say("It still fails.")
-        if seen is not None:
+        if (seen := self._session.last) is not None:
             hidden = hidden_observation(seen, self._redactor)
+            unmet = [check for check in epoch.checks if not check.holds(seen)]
             reasons = [f"{check.describe()}: {check.explain(hidden).message}" for check in unmet]
-            if isinstance(self._pause.epoch.input, Run) and seen.command:
+            if isinstance(epoch.input, Run) and seen.command:
                 reasons.append(f"the command ended with {seen.command.exit or 'no exit in time'}")
             for reason in reasons:
                 self._user.say("  " + one_line(self._redactor.hide(reason)))
+
+    def _as_now_written(self, epoch: Epoch) -> Epoch:
+        """Read the step's checks again, as the user may have mended them in an editor."""
+        scenario, waiter = self._scenario, epoch.waiter
+        if waiter is None:
+            return epoch
+        places = [(step.source, step.uses, step.action) for step in scenario.steps]
+        index = places.index((waiter.source, waiter.uses, waiter.action))
+        loaded = load([scenario.file], virtual=scenario.launch.constraints.virtual)
+        redactor = self._session.redactor(scenario.secrets)
+        for edited in (each for each in loaded if each.name == scenario.name):
+            steps = with_stored(edited, redactor, updating=False)[: index + 1]
+            if _inputs_of(steps) == _inputs_of(scenario.steps[: index + 1]):
+                step = steps[index]._replace(checks=steps[index].checks or steps[index].until)
+                checks = [each.check for each in step.checks]
+                epoch = epoch._replace(
+                    waiter=step,
+                    timeout=step.timeout or edited.launch.timeout,
+                    detail=epoch.detail.including(checks),
+                    exit_checked=epoch.exit_checked or checks_exit(checks),
+                )
+                return self._pause.progress.bound(epoch)
+        self._user.say("More than this step's checks has been edited, so it is tried as it was.")
+        return epoch
+
+
+def _inputs_of(steps: Sequence[Step]) -> list[object]:
+    return [(step.action, step.inputs) for step in steps]

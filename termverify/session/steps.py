@@ -28,8 +28,12 @@ class Pause(NamedTuple):
     session: Session
     epoch: Epoch
     transcript: Transcript
-    retry: Callable[[], bool]
-    """Waits for the epoch's checks again, or runs its command again. No verdict changes."""
+    progress: Progress
+
+    def retry(self, epoch: Epoch) -> bool:
+        """Wait for an epoch's checks again, or run its command again. No verdict changes."""
+        sent = epoch.input if isinstance(epoch.input, Run) else NOTHING
+        return _attempt(epoch._replace(input=sent, gave_up=None), self.session, self.progress)
 
 
 def run_plan(
@@ -55,10 +59,7 @@ def run_plan(
         index, epoch = failed
         session.leave_record()
         if on_failure:
-            again = epoch._replace(input=epoch.input if isinstance(epoch.input, Run) else NOTHING)
-            again = again._replace(gave_up=None)
-            retry = lambda: _attempt(again, session, progress)  # noqa: E731
-            on_failure(Pause(session, epoch, session.transcript(), retry))
+            on_failure(Pause(session, epoch, session.transcript(), progress))
         for planned in filter(_cleans_up, plan[index + 1 :]):
             all(_attempt(each, session, progress) for each in progress.epochs((planned,)))
     if stop_first:

@@ -68,6 +68,18 @@ def test_the_shell_is_in_the_runs_folder_and_can_be_opened_again(debug, flags):
     assert_restored(user)
 
 
+def test_a_retry_takes_the_checks_as_they_are_now_written(debug, tmp_path):
+    user = debug(GREETER).sees("Paused").sends(MENU).sees("[r] retry")
+    write(tmp_path / "case.yaml", GREETER.replace("expect: hello Grace", "expec: x"))
+    user.sends("r").sees("case.yaml:7").sees("[r] retry", 2)
+    mended = GREETER.replace("hello Grace", "{files: {note.txt: sandbox}}")
+    write(tmp_path / "case.yaml", mended.replace("submit: Ada", "submit: Bo"))
+    user.sends("r").sees("tried as it was").sees("It still fails")
+    write(tmp_path / "case.yaml", mended)
+    user.sends("r").sees("It holds now").sends("q")
+    assert_restored(user)
+
+
 def test_each_of_several_terminals_can_be_used(debug):
     scenario = """
         services: {idle: sleep 1000}
