@@ -315,6 +315,4 @@ def _read_count(target: Target, node: Written, reader: Reader) -> Found:
 @matcher("json")
 def _read_json(target: Target, node: Written, reader: Reader) -> Found:
     for path, member in node.value.items():
-        # Only the variables that the run fills in are still spelled out here.
-        untyped = isinstance(member.value, str) and "${{" in member.value
-        yield JsonCheck(target, path, member.data(), untyped), member
+        yield JsonCheck(target, path, member.data(), reader.is_late(member)), member
