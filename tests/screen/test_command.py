@@ -50,6 +50,15 @@ def test_asciicasts_follow_their_resizes(tmp_path, data):
     assert json.loads(screen(tmp_path, data, "--json").stdout) == AFTER_EVENTS
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_asciicast_of_version_1_is_played(tmp_path, indent):
+    old = {"version": 1, "width": 6, "height": 2, "stdout": [[0.1, "abcd"], [0.2, "efg"]]}
+    assert screen(tmp_path, json.dumps(old, indent=indent).encode()).stdout == "abcdef\ng\n"
+    done = screen(tmp_path, json.dumps(old | {"stdout": [[0.1]]}).encode())
+    assert done.returncode == 2
+    assert "stdout[0] is no frame" in done.stderr
+
+
 def test_size_replaces_the_headers(tmp_path):
     done = screen(tmp_path, (V2 + r'[0, "o", "abc\ud800"]').encode(), "--size", "2x2")
     assert done.stdout == "ab\nc\ufffd\n"

@@ -186,6 +186,9 @@ FAR = Mouse("press", 223, 0, "left")
         ("?1002;1006h", Mouse("scroll", 0, 0, delta=1), "␛[<65;1;1M"),
         ("?1002;1006h", Mouse("move", 0, 0, "middle"), "␛[<33;1;1M"),
         ("?1003;1006h", Mouse("move", 0, 0), "␛[<35;1;1M"),
+        ("?1000;1006h", Mouse("move", 0, 0, "left"), ""),
+        ("?1000;1006h", PRESS._replace(modifiers=("Control", "Shift")), "␛[<22;3;5M"),
+        ("?1000h", RELEASE._replace(modifiers=("Alt",)), "␛[M+#%"),
     ],
 )
 def test_mouse(setting, event, expected):
@@ -201,6 +204,8 @@ def test_mouse(setting, event, expected):
         ("?9h", Mouse("scroll", 0, 0, delta=1), "only for clicks"),
         ("?1000h", Mouse("scroll", 0, 0, delta=10**12), "limited"),
         ("?1002h", Mouse("move", 0, 0), "motion"),
+        ("?9h", Mouse("move", 0, 0, "left"), "cannot drag"),
+        ("?9h", PRESS._replace(modifiers=("Alt",)), "modifiers cannot be sent"),
     ],
 )
 def test_a_mouse_event_that_cannot_be_reported_is_refused(setting, event, reason):

@@ -98,6 +98,8 @@ def test_invalid_utf8_is_replaced():
     [
         ("1;2;3;4;7;9", Style(None, None, True, True, True, True, True, True)),
         ("1;2;3;4;7;9;22;23;24;27;29;31", Style(1)),
+        ("5;8", Style(hidden=True, blink=True)),
+        ("6;8;25;28;1", Style(bold=True)),
         ("01;97;104", Style(15, 12, bold=True)),
         ("38;5;200;48;2;1;2;3;1", Style(200, "#010203", bold=True)),
         ("38:5:200;48:2::1:2:3;1", Style(200, "#010203", bold=True)),
@@ -182,6 +184,30 @@ def test_titles():
     assert terminal.title == "second"
     terminal.feed(escaped("␛[23t␛]2;cancelled\x18"))
     assert terminal.title == "a;界"
+
+
+def test_a_link_outlasts_a_reset_of_the_style():
+    spans = fed("␛]8;id=1;a;b\a␛[1mx␛[my␛]8;;␛\\z").frame(styles=True).spans[0]
+    assert spans == (Span(0, 1, Style(bold=True, link="a;b")), Span(1, 2, Style(link="a;b")))
+
+
+def test_a_frame_with_hidden_text_always_has_its_styles():
+    assert fed("␛[8ma").frame().spans[0] == (Span(0, 1, Style(hidden=True)),)
+    assert fed("␛[8ma␛[m\rb").frame().spans is None
+
+
+def test_bells_are_counted_in_a_flood_but_not_at_the_end_of_a_string():
+    assert fed("␛]2;title\a" + "x\r\n" * 200 + "\a" + "x\r\n" * 200 + "\a").bells == 2
+
+
+def test_the_clipboard_holds_what_was_copied_last():
+    assert fed("␛]52;c;b25l\a␛]52;;dHdv␛\\␛]52;c;?\a").clipboard == "two"
+    assert fed("␛]52;c;b25l\a␛]52;c;" + "A" * 2**20 + "\a").clipboard is None
+
+
+def test_a_light_theme_changes_the_answers():
+    replies = Terminal(6, 3, "light").feed(escaped("␛]11;?\a␛[?996n"))
+    assert replies == escaped("␛]11;rgb:ffff/ffff/ffff\a␛[?997;2n")
 
 
 def test_modes_and_their_reset():
@@ -297,6 +323,11 @@ def test_widths():
     assert text_width("\U0001fae8") == 2, "an emoji that is newer than Python 3.11"
 
 
+def test_widths_do_not_depend_on_pythons_tables():
+    # Unicode 15.1 and 16, which Python 3.13 and 3.14 have, made these wide or spacing.
+    assert [text_width(each) for each in "\u2630\u268a\u4dc0\U0001171e"] == [1, 1, 1, 0]
+
+
 def test_palette():
     colors = [COLOR_NAMES["red"], COLOR_NAMES["bright_white"], 16, 196, 232, 255, "#010203"]
     assert " ".join(map(color_hex, colors)) == (
@@ -308,7 +339,7 @@ def test_usual_text_needs_no_slow_import():
     program = (
         "import sys; from termverify.screen.terminal import Terminal; t = Terminal(9, 2);"
         r"t.feed('\xe9\u2500\u754c\U0001f600'.encode());"
-        "print(t.cursor().column, {'wcwidth', 'pyte', 'dataclasses'} & set(sys.modules))"
+        "print(t.cursor().column, {'unicodedata', 'dataclasses'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "6 set()\n"
 
