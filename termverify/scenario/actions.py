@@ -108,8 +108,9 @@ def read_advance(node: Node, launch: Launch) -> inputs.Advance:
         hint = "it needs `constraints: {clock: virtual}`"
         raise members.value["jump"].key().refusal("only virtual time has timers to jump", hint)
     milliseconds = round((values.seconds(members.get("by")) or 0) * 1000)
-    if not 1 <= milliseconds <= 1000 * 365 * 86_400_000:
-        raise node.refusal("the clock advances by at least 1ms, and at most 1,000 years")
+    years = 100 if constraints.virtual else 1000  # Virtual time counts nanoseconds in 64 bits.
+    if not 1 <= milliseconds <= years * 365 * 86_400_000:
+        raise node.refusal(f"the clock advances by at least 1ms, and at most {years:,} years")
     return inputs.Advance(milliseconds, jump=members.get("jump", False))
 
 

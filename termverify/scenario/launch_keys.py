@@ -26,7 +26,7 @@ def read_launch(node: Node, folder: str) -> Launch:
         values.require_terminal("services", members["services"], adapter)
     key = program_key(node)
     cwd = values.run_folder(members["cwd"]) if "cwd" in members else ""
-    files = {values.run_path(path, item): item for path, item in node.get("files", {}).items()}
+    files = _files(node)
     services = tuple(
         _service(name, it, folder, cwd) for name, it in node.get("services", {}).items()
     )
@@ -96,6 +96,16 @@ def import_name(node: Node, form: str) -> str:
     if not re.fullmatch(r"[\w.]+:[\w.]+", node.value):
         raise node.refusal(f"expected {form}, not {mention(node.value)}")
     return str(node.value)
+
+
+def _files(node: Node) -> dict[str, Node]:
+    files = {values.run_path(path, item): item for path, item in node.get("files", {}).items()}
+    for path, item in files.items():
+        for slash in re.finditer("/", path):
+            if (folder := path[: slash.start()]) in files:
+                hint = f"write {folder}/ for a folder"
+                raise item.key().refusal(f"{mention(folder)} is a file, so it holds no other", hint)
+    return files
 
 
 def _own_command(node: Node, folder: str, cwd: str, files: dict[str, Node]) -> tuple[str, ...]:

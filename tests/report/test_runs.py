@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from support import TERMVERIFY, posix_only, run_yaml, termverify, write
+from support import TERMVERIFY, linux_only, posix_only, run_yaml, termverify, write
 
 from termverify.report.formats import FORMATS
 from termverify.resources import schema
@@ -119,6 +119,17 @@ def test_a_report_to_a_log_loses_nothing(tmp_path, words):
     assert subprocess.run(["sh", "-c", script, "sh", *TERMVERIFY], cwd=tmp_path).returncode == 1
     in_order = r"earlier\nFAILED.*TAP version 13\n1\.\.1\nnot ok.*\ndid not pass:"
     assert re.match(in_order, log.read_text("utf-8"), re.S)
+
+
+@linux_only
+def test_a_report_is_written_into_a_file_that_is_mounted_by_itself(tmp_path):
+    if subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode:
+        pytest.skip("platform: needs user namespaces")
+    write(tmp_path / "case.yaml", FAILING)
+    outside = write(tmp_path / "outside", "an earlier report " * 999)
+    script = 'touch inside; mount --bind outside inside && "$@" run case.yaml --report json=inside'
+    subprocess.run(["unshare", "-rm", "sh", "-c", script, "sh", *TERMVERIFY], cwd=tmp_path)
+    assert json.loads(outside.read_bytes())["totals"] == {"failed": 1}
 
 
 def test_reports_are_written_when_the_console_is_closed(tmp_path):

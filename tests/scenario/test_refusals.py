@@ -155,6 +155,8 @@ def test_a_bad_step(tmp_path, step, column, words):
         ("command: a\nunset_env: EDITOR, PAGER", "no variable's name"),
         ("command: a\nbefore: [expect: {screen: {equals_file: .}}]", "is a folder"),
         ("command: a\nbefore: [expect: {screen: {equals_file: ~/a}}]", "cannot be in a home"),
+        ("command: a\nfiles: {a/b/c: d, a: ''}", "write a/ for a folder"),
+        ("command: a\nconstraints: {clock: virtual}\nbefore: [advance: 40000d]", "100 years"),
         ("command: a\nx-loop: &a [*a]", "anchor"),
     ],
 )
