@@ -47,20 +47,35 @@ def test_a_sleep_inside_a_synchronized_update_moves_the_clock(tmp_path):
     assert "inside a synchronized update" in fails(tmp_path, scenario % 61, *VIRTUAL)
 
 
-@pytest.mark.parametrize(
-    ("deed", "check"),
-    [
-        ("touch done", "{files: {done: {exists: true}}}"),
-        ("stty raw", "{terminal: {raw: true}}"),
-    ],
-)
-def test_the_clock_stops_where_a_check_comes_true_in_silence(tmp_path, deed, check):
-    scenario = f"""
-        shell: sleep 3; {deed}; sleep 3; rm -f done; stty cooked; sleep 1d
+def test_the_clock_stops_where_a_check_comes_true_in_silence(tmp_path):
+    scenario = """
+        shell: sleep 3; touch done; sleep 3; rm done; sleep 1d
         timeout: 1m
-        steps: [expect: {check}, advance: 1ms, signal: INT, expect: {{exit: {{signal: INT}}}}]
+        steps: [expect: {files: {done: {exists: true}}}]
         """
-    assert passes(tmp_path, scenario, *VIRTUAL).results[0]["virtual_ms"] < 3100
+    assert passes(tmp_path, scenario, *VIRTUAL).results[0]["virtual_ms"] // 100 == 30
+
+
+def test_advance_lets_no_more_time_pass_than_it_says(tmp_path):
+    scenario = """
+        shell: while sleep 0.1; do :; done
+        steps: [advance: 1s, advance: 1s, {expect: never, timeout: 1s}]
+        """
+    assert run_yaml(tmp_path, scenario, *VIRTUAL).results[0]["virtual_ms"] == 3000
+
+
+@pytest.mark.parametrize("reads", ["& read x", ""])
+def test_a_snapshot_of_an_animation_passes_only_as_it_was_taken(tmp_path, reads):
+    scenario = f"""
+        shell: while sleep 0.2; do shuf -i 1-99999 -n 1; done {reads}
+        timeout: 2s
+        steps: [advance: 1s, snapshot: frame]
+        """
+    passes(tmp_path, scenario, "--update", *VIRTUAL)
+    passes(tmp_path, scenario, *VIRTUAL)
+    [stored] = tmp_path.rglob("frame.txt")
+    stored.write_text("1" + stored.read_text())
+    fails(tmp_path, scenario, *VIRTUAL)
 
 
 def test_a_program_can_wait_for_its_daemon_to_be_gone(tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 import struct
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
@@ -49,17 +50,18 @@ class RandomStream:
     def __init__(self, seed: int, lineage: tuple[int, ...]) -> None:
         self.lineage = lineage
         self._seed = seed
-        self._children = self._draws = 0
+        self._children = 0
+        self._draws: Counter[int] = Counter()
 
     def child(self) -> "RandomStream":
         self._children += 1
         return RandomStream(self._seed, (*self.lineage, self._children))
 
     def take(self, count: int) -> bytes:
-        self._draws += 1
-        return hashlib.shake_128(f"{self._seed} {self.lineage} {self._draws}".encode()).digest(
-            count
-        )
+        # Each size is counted apart, so what a new libc draws for itself shifts little else.
+        self._draws[count] += 1
+        name = f"{self._seed} {self.lineage} {count} {self._draws[count]}"
+        return hashlib.shake_128(name.encode()).digest(count)
 
 
 @dataclass
