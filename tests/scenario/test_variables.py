@@ -2,6 +2,9 @@
 
 import pickle
 
+import pytest
+from support import posix_only, run_yaml
+
 from termverify.scenario.variables import (
     as_pattern,
     bind,
@@ -40,3 +43,16 @@ def test_changes_to_text_leave_the_variables_whole():
     assert bind(map_text(text, str.upper), {"root": "r"}) == "ROOT r ${{ OTHER }}"
     assert bind(replace_all(text, {"root": late("id").text}), {"id": "7", "root": "r"})[:3] == "7 r"
     assert bind(joined(split(text, str.split), "|"), {"root": "r"}) == "root|r|${{|other|}}"
+
+
+@posix_only
+@pytest.mark.parametrize(("later", "status"), [("7", 0), ('"7"', 0), ("70", 1), ("[7]", 1)])
+def test_a_capture_stands_for_a_number_or_text_in_json(tmp_path, later, status):
+    scenario = f"""
+        steps:
+          - run: [echo, '{{"id": 7}}']
+          - capture: {{id: {{from: stdout, json: id}}}}
+          - run: [echo, '{{"same": {later}}}']
+          - expect: {{stdout: {{json: {{same: "${{{{ id }}}}"}}}}}}
+    """
+    assert run_yaml(tmp_path, scenario).returncode == status
