@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -54,11 +55,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     check_templates(arguments.templates)
-    if arguments.debug:
-        _set_up_debugging(arguments)
+    restore_terminal = _set_up_debugging(arguments) if arguments.debug else lambda: None
     interrupt_once()
     if not arguments.watch and not arguments.watch_path:
-        return _run(arguments)
+        return _run(arguments, restore_terminal)
     from termverify.runner.watching import Watcher
 
     for path in arguments.watch_path:
@@ -68,10 +68,10 @@ def main(arguments: argparse.Namespace) -> int:
     outputs += [path for _, path in arguments.reports]
     files = shared.selection(arguments).files
     watcher = Watcher(files, list(filter(None, outputs)), arguments.watch_path)
-    return watcher.watch(lambda: _run(arguments))
+    return watcher.watch(lambda: _run(arguments, restore_terminal))
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def _run(arguments: argparse.Namespace, restore_terminal: Callable[[], None]) -> int:
     # Start-up is most of a short run. What both sides need is imported before the first worker
     # is forked, and the rest side by side.
     from termverify.checks.registry import registry
@@ -99,22 +99,32 @@ def _run(arguments: argparse.Namespace) -> int:
             slowest=arguments.slowest,
             templates=arguments.templates,
         )
+
+        def show(result: "Result") -> None:
+            restore_terminal()
+            console.add(result)
+
         run = SuiteRun(scenarios, options)
-        suite = run.run(pool, console.add)
+        try:
+            suite = run.run(pool, show)
+        finally:
+            restore_terminal()
     notes += [f"unused snapshot: {path}" for path in snapshots.unused(selection.files, loaded)]
     last_failed.update(scenarios, run.results, arguments.strict)
     return shared.conclude(suite._replace(notes=(*suite.notes, *notes)), console, arguments)
 
 
-def _set_up_debugging(arguments: argparse.Namespace) -> None:
+def _set_up_debugging(arguments: argparse.Namespace) -> Callable[[], None]:
+    """Return what restores the user's terminal after a worker that was killed with it in hand."""
     from termverify.record.debugger import require_terminal
 
-    require_terminal()
+    restore_terminal = require_terminal()
     if arguments.update_inline:
         raise UsageError("--debug and --update-inline do not go together: use one, then the other")
     arguments.jobs, arguments.fail_fast = 1, True
     terminal = os.ttyname(0)  # type: ignore[attr-defined, unused-ignore]
     arguments.debugger = partial(_debug, terminal)
+    return restore_terminal
 
 
 def _debug(terminal: str, pause: "Pause", scenario: "Scenario", result: "Result") -> None:
