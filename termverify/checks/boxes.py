@@ -18,6 +18,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from termverify.checks.check import Rect
@@ -86,9 +87,13 @@ def _with_plain_edges(rows: Sequence[str], row: int) -> str:
         return left + "─" * (len(edge[0]) - 2) + right
 
     def title(found: re.Match[str]) -> str:
-        inwards = rows[row + 1 if found[0][0] in _DOWN else row - 1]
-        between_frames = inwards[found.start()] in _SIDES and inwards[found.end() - 1] in _VERTICAL
-        return found[0] if between_frames else "─" * len(found[0])
+        dr = 1 if found[0][0] in _DOWN else -1
+        # Text may also lie beside a corner that belongs to a frame.
+        for column, dc in (found.start(), -1), (found.end() - 1, 1):
+            side = (line[column] for line in rows[row + dr :: dr])
+            if next(dropwhile(_SIDES.__contains__, side), " ") in _CORNER[-dr, dc]:
+                return found[0]
+        return "─" * len(found[0])
 
     return re.sub(_BLOCK_EDGE, block_edge, re.sub(_BRACKETED_TITLE, title, rows[row]))
 

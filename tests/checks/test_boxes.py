@@ -49,6 +49,7 @@ def place(frame, locator):
         ("btop", box("net"), "20..23, 2..35"),
         ("btop", box("upload"), "21..22, 18..34"),
         ("btop", box("mem", "disks"), "10..17, 2..35"),
+        ("btop-help", box("help"), "8..39, 22..97"),
         ("calcurse", Locator(title="TODO"), "16..20, 48..79"),
         ("calcurse", box("TODO"), "14..14, 48..79"),
         ("calcurse", box("Appointments", "December 29"), "2..20, 2..45"),
