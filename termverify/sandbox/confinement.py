@@ -1,6 +1,5 @@
 """The filesystem and network constraints: what the kernel is told, and what may be claimed."""
 
-import contextlib
 import os
 
 from termverify.errors import RunError
@@ -71,8 +70,7 @@ class Confinement:
 
     def allow_writes(self, path: str) -> None:
         if self._ruleset and self._confines_writes:
-            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                self._ruleset.allow_writes(path)
+            self._ruleset.allow_writes(path)
 
     def started(self, pid: int) -> None:
         """A process has inherited all that it needs."""

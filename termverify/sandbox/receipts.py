@@ -85,7 +85,8 @@ def finish(
     changed = [
         variable
         for variable in dict.fromkeys((*draft.variables, *draft.rivals))
-        if not _agrees(variable, environment.get(variable), draft)
+        if (value := environment.get(variable)) != draft.variables.get(variable)
+        and not _agrees(variable, value, draft)
     ]
     effective, mechanism = draft.effective, draft.mechanism
     if changed:
@@ -114,12 +115,11 @@ def finish(
 
 
 def _agrees(variable: str, value: str | None, draft: ReceiptDraft) -> bool:
+    """Whether a value that is not the draft's has the same effect."""
     if value is None:
-        return variable not in draft.variables
+        return False
     if variable == "LANG" or variable.startswith("LC_"):
         # The C library takes `de_DE.utf8` and `de_DE.UTF-8` for the same.
         ours = draft.variables.get(variable, draft.variables["LANG"])
         return value.lower().replace("-", "") == ours.lower().replace("-", "")
-    if variable == "LD_PRELOAD":
-        return draft.variables[variable] in value.split(":")
-    return value == draft.variables.get(variable)
+    return variable == "LD_PRELOAD" and draft.variables[variable] in value.split(":")

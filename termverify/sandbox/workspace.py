@@ -11,10 +11,8 @@ from termverify.launch import Launch
 from termverify.sandbox import globbing
 from termverify.sandbox.copying import copy_in, copy_out, write_file
 from termverify.sandbox.removal import remove_tree
-from termverify.system.host import permission_bits, temporary_parent
+from termverify.system.host import permission_bits
 from termverify.transcript.observation import Excerpt, FileState
-
-__all__ = ["Workspace", "temporary_parent"]
 
 MOST_READ_BYTES = 16 * 2**20
 # Each folder's name beside the home, and where in a home it would lie if its variable were unset.
@@ -37,10 +35,9 @@ class Workspace:
     def __init__(self, parent: str) -> None:
         # The length is fixed so that a screen which shows the path wraps alike in every run.
         self.base = os.path.join(os.path.realpath(parent), f"tv-{os.urandom(5).hex()}")
-        self.root = os.path.join(self.base, "root")
-        self.home = os.path.join(self.base, "home")
-        self.tmp = os.path.join(self.base, "tmp")
-        self.xdg = {name: os.path.join(self.base, leaf) for name, (leaf, _) in _XDG_FOLDERS.items()}
+        inside = self.base + os.sep
+        self.root, self.home, self.tmp = inside + "root", inside + "home", inside + "tmp"
+        self.xdg = {name: inside + leaf for name, (leaf, _) in _XDG_FOLDERS.items()}
         self.folders = (self.root, self.home, self.tmp, *self.xdg.values())
         try:
             os.mkdir(self.base, 0o700)

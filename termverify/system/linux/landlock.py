@@ -41,8 +41,11 @@ class Ruleset:
         self.descriptor = call("syscall", _CREATE_RULESET, handled, len(handled), 0)
 
     def allow_writes(self, path: str) -> None:
-        """Allow writing to a file, or anywhere below a folder."""
-        target = os.open(path, _O_PATH)
+        """Allow writing to a file, or anywhere below a folder, if it exists."""
+        try:
+            target = os.open(path, _O_PATH)
+        except (FileNotFoundError, NotADirectoryError):
+            return
         try:
             is_folder = stat.S_ISDIR(os.fstat(target).st_mode)
             rights = self._writes & (~_MAKE_DEVICES if is_folder else _WRITE_FILE | _TRUNCATE)

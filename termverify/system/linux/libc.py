@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -29,14 +30,22 @@ def library() -> "ctypes.CDLL":
 
 def call(function: str, *arguments: int | bytes) -> int:
     """Call a function whose arguments are words and pointers to bytes. Raises OSError."""
-    import ctypes
-
-    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    result: int = getattr(library(), function)(*words)
+    result = _prototype(function, len(arguments))(*arguments)
     if result < 0:
+        import ctypes
+
         number = ctypes.get_errno()
         raise OSError(number, os.strerror(number))
     return result
+
+
+@cache
+def _prototype(name: str, count: int) -> Callable[..., int]:
+    import ctypes
+
+    function = library()[name]
+    function.argtypes = [ctypes.c_void_p] * count  # It takes a number as well as bytes.
+    return function
 
 
 def renounce_privileges() -> None:
