@@ -287,3 +287,40 @@ def test_doctor_names_the_job_and_polling():
     shown = " ".join(termverify("doctor").stdout.split())
     assert "kill-on-close job" in shown
     assert "polled" in shown
+
+
+def test_a_stored_run_is_judged_replayed_and_compared_with_another_program(tmp_path):
+    done = one(tmp_path, {"submit": "a"}, {"expect": "A"}, command=[*SUBJECT, "lines"])
+    assert done.returncode == 0, done.stdout
+    (transcript,) = (tmp_path / "kept").rglob("*.jsonl")
+    for command in ("judge", "replay"):
+        done = termverify(command, transcript, "case.yaml", cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+    for other, status in (("lines", 0), ("size", 1)):
+        against = subprocess.list2cmdline([*SUBJECT, other])
+        done = termverify("diff", "case.yaml", "--against", against, cwd=tmp_path)
+        assert done.returncode == status, done.stdout + done.stderr
+
+
+def test_explore_finds_a_crash(tmp_path):
+    crashes = [sys.executable, "-c", "input('? '); 1 / 0"]
+    text = scenario({"expect": "?"}, command=crashes, explore={"keys": ["Enter"]})
+    write(tmp_path / "case.yaml", text)
+    options = ["--seed", 1, "--runs", 3, "--allow-unconfined"]
+    done = termverify("explore", "case.yaml", *options, cwd=tmp_path)
+    assert (done.returncode, "crash" in done.stdout) == (1, True), done.stdout + done.stderr
+
+
+def test_what_needs_the_users_terminal_is_refused(tmp_path):
+    write(tmp_path / "case.yaml", scenario({"expect": "a"}, shell="echo a"))
+    for words in (["record", "-o", "out.yaml", "cmd"], ["run", "case.yaml", "--debug"]):
+        done = termverify(*words, cwd=tmp_path)
+        assert (done.returncode, "Windows" in done.stderr) == (2, True), done.stderr
+
+
+def test_files_are_collected_though_a_service_cannot_be_asked_to_stop(tmp_path):
+    services = {"held": {"command": [*SUBJECT, "wait"], "ready": {"output": "waiting"}}}
+    steps = [{"run": {"shell": "echo a> made.cov"}}]
+    text = scenario(*steps, services=services, collect=["*.cov"], timeout="10m")
+    assert run_yaml(tmp_path, text, "--collect", "out").returncode == 0
+    assert len(list((tmp_path / "out").rglob("*.cov*"))) == 1

@@ -17,16 +17,16 @@ from termverify.launch import CONSTRAINT_ORDER
 pytestmark = linux_only
 
 NOBODY = 65534
-# It runs a command as default Docker would: `unshare` fails with EPERM.
-WITHOUT_NAMESPACES = """
+# It runs a command as a container might: one system call fails with EPERM.
+FORBIDDING = """
 import errno, os, sys
 from termverify.system.linux.libc import renounce_privileges
 from termverify.system.linux.seccomp import *
-unshare = {"x86_64": 272, "aarch64": 97}[os.uname().machine]
-code = do(LOAD, NUMBER) + when(unshare, do(RETURN, FAIL_WITH | errno.EPERM)) + do(RETURN, ALLOW)
+number = {"unshare": (272, 97), "ptrace": (101, 117)}[sys.argv[1]][os.uname().machine == "aarch64"]
+code = do(LOAD, NUMBER) + when(number, do(RETURN, FAIL_WITH | errno.EPERM)) + do(RETURN, ALLOW)
 renounce_privileges()
 Filter(pack(code)).enforce()
-os.execv(sys.argv[1], sys.argv[1:])
+os.execv(sys.argv[2], sys.argv[2:])
 """
 
 
@@ -102,7 +102,7 @@ def test_an_unprivileged_user_gets_services_and_a_true_receipt(folder, port, nam
           - expect: {{exit: 1, stderr: Permission denied}}
         """,
     )
-    under = [] if namespaces else [sys.executable, "-c", WITHOUT_NAMESPACES]
+    under = [] if namespaces else [sys.executable, "-c", FORBIDDING, "unshare"]
     for result in passed_unprivileged(folder, "case.yaml", under=under):
         network = result["receipts"][-1]
         reach = "out of reach" if namespaces else "within reach"
@@ -195,7 +195,16 @@ def test_doctor_shows_the_tiers_and_leaves_nothing(tmp_path):
     done = termverify("doctor", env={"TMPDIR": str(tmp_path)})
     assert done.returncode == 0
     rows = [" ".join(line.split()) for line in done.stdout.splitlines()]
-    for start in ("filesystem [os] Landlock", "network: deny [os] seccomp", "seed [delivered]"):
+    enforced = ("filesystem [os] Landlock", "network: deny [os] seccomp", "clock: virtual [os]")
+    for start in (*enforced, "network: local [os]", "seed [delivered]"):
         assert any(row.startswith(start) for row in rows), done.stdout
     assert rows[rows.index("What it can observe") + 1]
     assert os.listdir(tmp_path) == []
+
+
+def test_doctor_tries_virtual_time():
+    command = [sys.executable, "-c", FORBIDDING, "ptrace", *TERMVERIFY, "doctor"]
+    rows = subprocess.check_output(command, text=True).splitlines()
+    (row,) = (row for row in rows if "clock: virtual" in row)
+    assert "[unsupported]" in row
+    assert "ptrace" in row

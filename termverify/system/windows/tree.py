@@ -116,6 +116,8 @@ class WindowsProcess:
             # Shells ignore a break, but not the closing of their console.
             self.terminal.flush()
             self.terminal.close()
+        elif attempt == 0:
+            self.kill()  # Without a console that we share, it cannot be asked.
         else:
             return False
         return True

@@ -3,7 +3,7 @@ files: {sub/here.txt: found, ~/kept.txt: at home}
 steps:
   - run: {command: [python, "${{ here }}/fixtures/subject.py", piped], stdin: "é b\nc\n"}
   - expect: {stdout: "7 bytes"}
-  - run: {shell: "type here.txt && (echo %WHO%)>&2 && exit 3", env: {who: Ada}, cwd: sub}
+  - run: {shell: "type here.txt && echo %WHO%>&2&& exit 3", env: {who: Ada}, cwd: sub}
   - expect: {exit: 3, stdout: {equals: found}, stderr: {equals: Ada}}
   - run: {shell: 'type "%USERPROFILE%\kept.txt" > made.tmp'}
   - expect: {files: {"*.tmp": at home, "*.log": {exists: false}, ~/*.txt: {exists: true}}}
