@@ -43,6 +43,8 @@ def place(frame, locator):
 @pytest.mark.parametrize(
     ("screen", "locator", "rows_and_columns"),
     [
+        ("bottom", box("Memory"), "9..16, 2..45"),
+        ("bottom", box("RAM"), "10..10, 20..44"),
         ("btop", box("cpu", "menu"), "2..7, 2..79"),
         ("btop", Locator(title="¹cpu"), "2..7, 2..79"),
         ("btop", box("proc"), "10..23, 38..79"),
@@ -80,6 +82,7 @@ def place(frame, locator):
         ("ncdu", box("ncdu help"), "7..19, 12..69"),
         ("neovim", box("floating"), "7..10, 32..51"),
         ("neovim", pane("oolong"), None),
+        ("prompt_toolkit", box("Drinks"), "2..23, 20..62"),
         ("ranger", box("烏龍"), "3..22, 42..79"),
         ("ranger", box("menu.txt"), "3..22, 12..40"),
         ("rich", box("内側"), "15..17, 4..18"),
@@ -104,6 +107,9 @@ def place(frame, locator):
         ("tmux", box("four"), None),
         ("tmux-titles", box("Note"), "7..16, 21..58"),
         ("tmux-titles", pane("one"), None),
+        ("urwid", box("Left"), "2..23, 2..39"),
+        ("urwid", box("Down"), "14..23, 42..79"),
+        ("urwid", box("確認"), "10..14, 26..54"),
         ("vim", pane("烏龍茶"), "1..22, 1..40"),
         ("vim", pane("coffee"), "1..22, 42..80"),
         ("vim-popup", box("Choose"), "10..15, 36..44"),
