@@ -19,6 +19,7 @@ class Grid:
         self.output = Output()
         self.scrolled = 0
         """Rows that have left at the top. Added to `y`, it gives a row a number that it keeps."""
+        self.follows_painting = True
         self.painted_row: Row | None = None
         self.painted_to = 0
         """The row that was last written to, and the column after that text."""
@@ -54,6 +55,8 @@ class Grid:
 
     def begin_painting(self, row: Row, character: str = "") -> None:
         """Call before writing a character anywhere but directly after the last."""
+        if not self.follows_painting:
+            return
         if row is self.painted_row:
             if self._painting and self.x > self.painted_to:
                 self._from_edge = False

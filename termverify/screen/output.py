@@ -68,12 +68,13 @@ class Output:
                 self._painted, self._painted_size, self._cut = {}, 0, True
             self._painted[painted] = number
 
-    def forget_painted(self, number: int, holding: str) -> None:
-        self._painted = {
-            texts: row
-            for texts, row in self._painted.items()
-            if row != number or holding not in texts.now
-        }
+    def forget_painted(self, number: int, holding: str) -> list[Painted]:
+        gone = [
+            each for each, row in self._painted.items() if row == number and holding in each.now
+        ]
+        for each in gone:
+            del self._painted[each]
+        return gone
 
     def read(self, more: str, unfinished: Painted | None) -> Excerpt:
         """Return the output as it would be with some more text, and a row painted thus far."""

@@ -23,7 +23,7 @@ from termverify.screen.device import Device
 from termverify.screen.modes import BRACKETED_PASTE, CURSOR_VISIBLE, SYNCHRONIZED
 from termverify.screen.sequences import ACTIONS
 from termverify.screen.tokens import Tokenizer
-from termverify.transcript.observation import Cursor, Excerpt, Frame
+from termverify.transcript.observation import Cursor, Excerpt, Frame, Painted
 
 _LONGEST_BACKLOG = 256 * 1024
 
@@ -128,6 +128,10 @@ class Terminal:
         self._device.output.clear()
         self._first_output_row = self._device.main_row()
 
+    def ignore_painting(self) -> None:
+        """Save the work of finding painted rows, where nobody will read `output`."""
+        self._device.follows_painting = False
+
     # For the echo filter. Here rows have numbers that stay with them when the screen scrolls.
 
     def tap(self, listener: Callable[[str], None] | None) -> None:
@@ -137,10 +141,10 @@ class Terminal:
     def add_output(self, printed: str) -> None:
         self._current().output.pieces.append(printed)
 
-    def forget_painted(self, row: int, holding: str = "") -> None:
+    def forget_painted(self, row: int, holding: str = "") -> list[Painted]:
         """Take out of `output` the painted states of a row, or those that hold a text."""
         self._current().end_painting()
-        self._device.output.forget_painted(row, holding)
+        return self._device.output.forget_painted(row, holding)
 
     def place(self) -> tuple[int, int]:
         """Return the cursor's row, and its column: the width while a wrap is pending."""

@@ -140,6 +140,15 @@ def test_a_signal_leaves_the_terminal_as_it_was(debug, name):
     assert_restored(user, "")
 
 
+def test_the_death_of_the_worker_leaves_the_terminal_as_it_was(debug):
+    user = debug(FULL_SCREEN).sees("Paused")
+    (runner,) = children(user.child.pid)
+    (keeper,) = children(runner)
+    (worker,) = children(keeper)
+    os.kill(worker, signal.SIGKILL)
+    assert_restored(user, "")
+
+
 def test_secrets_stay_hidden(debug):
     scenario = """
         shell: echo key hunter2x; cat

@@ -85,6 +85,34 @@ def test_only_the_echo_is_removed_wherever_the_line_ends(tmp_path, command, line
     passes(tmp_path, json.dumps(launch | {"steps": steps}))
 
 
+@pytest.mark.parametrize("keys", ["Up", "[Up, Ctrl+A]"])
+def test_a_recalled_line_above_a_toolbar_is_not_output(tmp_path, keys):
+    pytest.importorskip("prompt_toolkit", reason="missing: prompt_toolkit")
+    scenario = f"""
+        command: {sys.executable} {Path(__file__).parent}/fixtures/toolbar.py
+        constraints: {{terminal: 24x3}}
+        timeout: 20s
+        steps:
+          - expect: tools
+          - submit: UNSEEN
+          - expect: {{output: {{contains: [unseen, tools], absent: UNSEEN}}}}
+          - press: {keys}
+          - expect: {{rows: {{2: UNSEEN}}}}
+          - press: Enter
+          - expect: {{output: {{contains: unseen, absent: UNSEEN}}}}
+        """
+    passes(tmp_path, scenario)
+
+
+def test_a_word_made_in_a_row_with_possible_echo_is_not_absent(tmp_path):
+    answer = r"printf '\033[2Grror word\n'"
+    scenario = f"""
+        shell: stty raw -echo; printf 'enter '; head -c5 >/dev/null; {answer}; cat
+        steps: [submit: word, {{expect: {{output: {{absent: error}}}}, timeout: 1s}}]
+        """
+    assert "error" in fails(tmp_path, scenario)
+
+
 def test_an_answer_that_repeats_the_input_is_output(tmp_path):
     passes(tmp_path, "{command: cat, steps: [submit: hello, expect: {output: {equals: hello}}]}")
     scenario = "{shell: stty -echo; cat, steps: [submit: hello, expect: {output: {equals: hello}}]}"

@@ -68,6 +68,8 @@ class TerminalAdapter:
         self._pty = process.terminal
         self._recording = recording
         self._echo = EchoFilter(screen) if keeps_output else None
+        if not keeps_output:
+            screen.ignore_painting()
         self._encoder = Encoder(screen)
         self._replies = b""
         self._bells_before = self._unknown_sequences = 0

@@ -1,19 +1,24 @@
 """Tells the echo of typing from what the program printed, for `output`.
 
-Echo is known by where it is drawn. While some may still come, each stroke of text is held back
-with its place on the screen. When a line feed finishes a line, the screen shows what the line was:
+Nothing in the bytes marks an echo: the kernel, a line editor and the program all write to one
+stream. So it is known by where it is drawn. While some may still come, each *stroke* (a control,
+or text on consecutive cells) is held back with its place on the screen. When a line feed finishes
+a line, the screen shows what that line was:
 
 - The *input line* is where the cursor was at Enter. If it reads as it did then, or has now caught
   up with the typing, the strokes that redrew it and the line feed are echo. Nothing else is.
 - A line that was *typed ahead* is echoed again when a line editor gets to it. It is recognised by
   its text, after a prompt.
 
-What is surely the echo of a submitted line is removed. Where that cannot be told, the Excerpt says
-so, and neither `contains` nor `absent` passes on it:
+Only what is surely the echo of a submitted line is removed. Where that cannot be told, the Excerpt
+says so, and neither `contains` nor `absent` passes on it:
 
-- `echoed` is typed text that stays in the output, because the program may have meant to print it.
-  So does all echo of a `type` that holds line ends.
-- `doubtful` is unchanged text that was removed with the input line, as the top of a tall prompt.
+- `echoed` is text that stays in the output but may be echo: a held stroke that looks like a part of
+  the line, and all echo of a `type` that holds line ends.
+- `doubtful` is text that was taken out with the echo but may be the program's, such as the
+  unchanged top of a tall prompt.
+
+The filter never changes what is drawn.
 """
 
 import re
@@ -53,6 +58,8 @@ class _Stroke:
 
 
 class _Typing(NamedTuple):
+    """Text that was typed, with where the cursor was then, and what stood before the cursor."""
+
     text: str = ""
     row: int = 0
     column: int = 0
@@ -60,11 +67,14 @@ class _Typing(NamedTuple):
 
 
 class _InputLine(NamedTuple):
+    """How things stood when a line was ended."""
+
     typing: _Typing
     submitted: bool
     """By the Enter key, so that its echo is removed."""
     mode: LineMode | None
     editing: bool
+    """Bracketed paste was on."""
     shown: bool
     """The typed text was on the screen by then."""
     rows: range
@@ -72,6 +82,8 @@ class _InputLine(NamedTuple):
     """The row after `rows`, if the line fills them exactly."""
     before_cursor: str
     screen: dict[int, str]
+    is_edited: bool
+    """A line editor seems to hold it."""
 
 
 class _TypedAhead(NamedTuple):
@@ -82,6 +94,8 @@ class _TypedAhead(NamedTuple):
 
 
 class _Found(NamedTuple):
+    """Where typed text was found on the screen."""
+
     first_row: int
     prompt: str
 
@@ -183,8 +197,11 @@ class EchoFilter:
                 last += 1
         rows = range(min(found.first_row if found else row, last), last + 1)
         editing = terminal.bracketed_paste
-        shown = found is not None
-        return _InputLine(typing, submitted, mode, editing, shown, rows, row, before_cursor, screen)
+        shown, cooked = found is not None, bool(mode and mode.cooked)
+        edited = (editing or self._edited) and not (cooked or terminal.alternate_screen)
+        return _InputLine(
+            typing, submitted, mode, editing, shown, rows, row, before_cursor, screen, edited
+        )
 
     # Following what is printed
 
@@ -202,9 +219,7 @@ class EchoFilter:
             self._held.append(stroke)
         if text >= " ":
             last = self._held[-1]
-            last.echoed = (
-                self._awaited_part(last) or (line and self._typed_in_place(line, last)) or ""
-            )
+            last.echoed = self._awaited_part(last) or (self._in_place(line, last) if line else "")
         elif text == "\n":
             if line and stroke.row >= line.rows[-1]:
                 self._end_input_line(line, stroke.row)
@@ -220,7 +235,7 @@ class EchoFilter:
         return len(first.text) < _MOST_HELD and cells == text_width(first.text)
 
     def _editor_has_finished(self, line: _InputLine, coming: _Stroke) -> bool:
-        """Whether the line has been handed over. If so, doubt the editor's last word on it."""
+        """Whether the editor has handed the line over. If so, judge what it drew last."""
         if not line.editing or coming.editing or not coming.visible:
             return False
         # A shell may replace the prompt with a shorter one, and so move the line.
@@ -228,10 +243,14 @@ class EchoFilter:
         typed = line.typing.text.strip()
         if last and last.editing and not last.echoed and last.text.rstrip().endswith(typed):
             last.echoed = typed
+        # What was taken for the line's last rows may have been a toolbar or a menu.
+        rows = range(line.rows[0], min(line.rows.stop, coming.row))
+        if rows and rows != line.rows and self._is_unchanged(shorter := line._replace(rows=rows)):
+            self._take_repaint(shorter, rows[-1])
         return True
 
     def _awaited_part(self, stroke: _Stroke) -> str:
-        """An editor that catches up with a line may draw it in pieces, and more than once."""
+        """Return what a stroke has of a line that an editor may draw in pieces, or again."""
         line, ahead = self._line, self._ahead[:_MOST_COMPARED]
         awaited = [each.text for each in ahead if stroke.editing or not each.needs_prompt]
         if line and not line.shown and not (line.mode and line.mode.cooked):
@@ -251,9 +270,13 @@ class EchoFilter:
                 return text.strip()
         return ""
 
-    def _typed_in_place(self, line: _InputLine, stroke: _Stroke) -> str:
-        """Return what a stroke has of the typed text, in the very cells where that was typed."""
+    def _in_place(self, line: _InputLine, stroke: _Stroke) -> str:
+        """Return what a stroke has of the input line, where that line stood or was typed."""
         typing = line.typing
+        if stroke.row in line.rows and line.is_edited:
+            was = "".join(line.screen.get(row, "") for row in line.rows)
+            if stroke.visible and _squeezed(stroke.text) in _squeezed(was):
+                return stroke.text
         offset = (typing.row - stroke.row) * self._terminal.columns + typing.column - stroke.column
         # No character is wider than two cells.
         if not -2 * len(typing.text) < offset < 2 * len(stroke.text):
@@ -288,7 +311,7 @@ class EchoFilter:
         self._keep_watching(line)
 
     def _drop_typed_ahead(self, typed: str, line: _InputLine) -> None:
-        """An editor's echo is the last one. The kernel's is not."""
+        """Stop awaiting a line once an editor has echoed it. After the kernel, one still may."""
         if self._ahead and self._ahead[-1].text == typed and not (line.mode and line.mode.cooked):
             self._ahead.pop()
 
@@ -343,7 +366,7 @@ class EchoFilter:
         return _Found(row, "") if scrolled else None
 
     def _is_full(self, row: int, blanks: int = 0) -> bool:
-        """A wide character may leave one cell over."""
+        """Whether a row reaches the edge, but for one cell that a wide character may leave."""
         text = self._terminal.row_text(row) or ""
         return bool(text) and text_width(text) + blanks >= self._terminal.columns - 1
 
@@ -354,7 +377,7 @@ class EchoFilter:
         return bool(prompt.strip()) and prompt.strip() in self._prompts
 
     def _is_unchanged(self, line: _InputLine) -> bool:
-        """What stood after the cursor may have gone, as a suggestion does."""
+        """Whether the line reads as it did. A suggestion after the cursor may have gone."""
         for row in line.rows:
             was, now = line.screen.get(row, ""), self._terminal.row_text(row)
             kept = line.before_cursor.rstrip() if row == line.cursor_row else was
@@ -382,9 +405,12 @@ class EchoFilter:
         line = self._input_line(typing, remove, mode, found)
         # If it fills its last row, an editor goes on to the next before it breaks the line.
         line = line._replace(rows=range(found.first_row, row + 1), before_cursor="")
-        line = self._last_found = line._replace(cursor_row=row + self._is_full(row))
+        line = line._replace(cursor_row=row + self._is_full(row))
+        self._last_found = None if mode and mode.cooked else line
         if not remove:
             for stroke in strokes:
+                if stroke.visible and set(_squeezed(stroke.text)).isdisjoint(typing.text):
+                    continue
                 skipped = width - stroke.column if stroke.row == found.first_row else 0
                 cells = to_cells(stroke.text)[1] if stroke.text >= " " else [stroke.text]
                 stroke.echoed = "".join(cells[max(skipped, 0) * (stroke.text >= " ") :])
@@ -407,8 +433,8 @@ class EchoFilter:
             for stroke in strokes:
                 stroke.echoed = stroke.text if _squeezed(stroke.text) in _squeezed(was) else ""
             return
-        edited, self._edited = self._edited and not self._terminal.alternate_screen, False
-        if repainted and not (line.shown or line.editing or edited):
+        self._edited = False
+        if repainted and not (line.shown or line.editing or line.is_edited):
             self._doubtful.append(readable("".join(stroke.text for stroke in strokes)))
         if repainted:
             self._take_rows_above(line)
@@ -448,10 +474,15 @@ class EchoFilter:
                 cells = [""] * start + list(to_cells(stroke.echoed)[1])
                 for row, first in enumerate(range(0, len(cells), columns), stroke.row):
                     if in_row := "".join(cells[first : first + columns]).strip():
-                        self._terminal.forget_painted(row, in_row)
+                        self._doubt_painted(row, in_row)
         groups = groupby(self._held, lambda stroke: bool(stroke.echoed))
         texts = ("".join(stroke.echoed for stroke in group) for _, group in groups)
         return [text for text in map(readable, texts) if text.strip()]
+
+    def _doubt_painted(self, row: int, echoed: str) -> None:
+        for was, now in self._terminal.forget_painted(row, echoed):
+            if _squeezed(now.replace(echoed, "")) not in _squeezed(was):
+                self._doubtful.append(now)  # more than the echo has changed in it
 
     def _release(self) -> None:
         self._echoed += self._take_echoed()
