@@ -26,8 +26,9 @@ lint: setup
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
-# The layers that need no process, and a smoke run.
-QUICK := tests/scenario tests/checks tests/screen tests/transcript
+# The layers that need no process, less their slow properties, and a smoke run.
+QUICK := tests/scenario tests/checks tests/screen tests/transcript tests/terminal/test_rules.py \
+	--ignore-glob='*/test_properties.py'
 quick: setup
 	$(BIN)/ruff check .
 	$(BIN)/pytest -q -n auto $(QUICK)
