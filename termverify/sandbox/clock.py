@@ -10,8 +10,8 @@ from termverify.sandbox.receipts import ReceiptDraft
 from termverify.sandbox.remedies import Restriction
 from termverify.sandbox.workspace import Workspace
 from termverify.storage import write_atomically
-from termverify.system import host
 from termverify.system.linux import faketime
+from termverify.system.probing import open_virtual_clock
 from termverify.system.process import ClockHook
 from termverify.transcript.model import Diagnostic
 
@@ -34,7 +34,7 @@ class Clock:
         self._obstacle: str | None = None
         if self._is_virtual:
             try:
-                opened = host.open_virtual_clock(self.now_ms, launch.constraints.seed)
+                opened = open_virtual_clock(self.now_ms, launch.constraints.seed, workspace.base)
                 self.virtual, self._mechanism, self.seeding = opened
             except OSError as error:
                 self._obstacle = error.strerror

@@ -1,11 +1,24 @@
 """Chooses how the processes of a run are watched."""
 
+import os
 import sys
 from collections.abc import Callable
 
 from termverify.system.evidence import why_no_quiescence
-from termverify.system.process import ProcessTree
+from termverify.system.process import ClockHook, ProcessTree
 from termverify.system.sample import Probe, VirtualProbe
+
+
+def open_virtual_clock(start_ms: int, seed: int, folder: str) -> tuple[ClockHook, str, str]:
+    """Return it with what it does to clocks and to randomness. Raises OSError with the remedy."""
+    if sys.platform == "linux":
+        from termverify.system.linux.virtual import clock
+
+        if reason := clock.why_unavailable():
+            raise OSError(0, reason)
+        opened = clock.VirtualClock(start_ms, seed, os.path.realpath(folder))
+        return opened, clock.clock_receipt(), clock.seed_receipt()
+    raise OSError(0, "virtual time needs Linux; `only_on: [linux]` skips the scenario elsewhere")
 
 
 def new_probes(

@@ -1,4 +1,4 @@
-"""The animations of specs/time show one whole screen in every run, and another with another seed."""
+"""The animations of specs/time show one whole screen for each seed, in every run."""
 
 import os
 import shutil

@@ -178,6 +178,54 @@ def test_a_wait_for_something_outside_is_not_cut_short(tmp_path, slow_server, cl
     passes(tmp_path, scenario, "--strict")
 
 
+@needs("flock", "python3")
+@pytest.mark.parametrize(
+    ("outsider", "waiter"),
+    [
+        ("echo > begun; sleep 0.5; echo late > pipe", "cat $D/pipe"),
+        ("exec 3<>pipe; echo > begun; sleep 0.5; echo late >&3; sleep 0.5", "head -1 <>$D/pipe"),
+        ("flock lock sh -c 'echo > begun; sleep 0.5'", "flock $D/lock echo late"),
+        ("python3 unix.py serve", "python3 $D/unix.py ask"),
+    ],
+)
+def test_nor_is_a_wait_for_a_pipe_a_lock_or_a_local_socket(tmp_path, outsider, waiter):
+    """The outsider's delay begins once the run has, so it cannot be over too soon."""
+    for name in ("pipe", "begun"):
+        os.mkfifo(tmp_path / name)
+    unix = f"""
+        import socket, sys, time
+        ours = socket.socket(socket.AF_UNIX)
+        if sys.argv[1] == "ask":
+            ours.connect("\\0{tmp_path}"[:100])
+            print(ours.recv(9).decode())
+        else:
+            ours.bind("\\0{tmp_path}"[:100]), ours.listen(), open("begun", "w").close()
+            theirs = ours.accept()[0]
+            time.sleep(0.5), theirs.send(b"late")
+        """
+    write(tmp_path / "unix.py", unix)
+    scenario = f"""
+        env: {{D: {tmp_path}}}
+        constraints: {{clock: virtual, network: allow, filesystem: host}}
+        steps:
+          - {{run: {{shell: "cat $D/begun; timeout 50 {waiter}"}}, timeout: 1m}}
+          - expect: {{stdout: late}}
+        """
+    with subprocess.Popen(["sh", "-c", outsider], cwd=tmp_path) as other:
+        try:
+            passes(tmp_path, scenario)
+        finally:
+            other.kill()
+
+
+def test_a_wait_for_the_run_s_own_pipe_is_skipped(tmp_path):
+    scenario = """
+        shell: mkfifo pipe; (sleep 50m; echo late > pipe) & cat pipe; read x
+        steps: [{expect: late, timeout: 1h}]
+        """
+    passes(tmp_path, scenario, *VIRTUAL)
+
+
 def test_a_timeout_on_a_service_of_the_run_is_skipped(tmp_path):
     done = passes(
         tmp_path,
@@ -185,8 +233,12 @@ def test_a_timeout_on_a_service_of_the_run_is_skipped(tmp_path):
         files:
           mute.py: |
             import socket, sys
-            server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
-            held = server.accept()
+            try:
+                server = socket.socket(proto=socket.IPPROTO_MPTCP)  # As Go's servers do.
+            except OSError:
+                server = socket.socket()
+            server.bind(("127.0.0.1", int(sys.argv[1]))), server.listen()
+            server.accept()[0].recv(1)
             server.accept()
           ask.py: |
             import socket, sys

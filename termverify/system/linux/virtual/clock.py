@@ -85,14 +85,14 @@ def _kill_spare() -> None:
         tracer.kill()
 
 
-def _tracer_for(start_ms: int, seed: int) -> _TracerProcess:
+def _tracer_for(start_ms: int, seed: int, folder: str) -> _TracerProcess:
     if spare := _spare.pop(os.getpid(), None):
         with contextlib.suppress(RunError):
-            spare.ask("begin", start_ms, seed)
+            spare.ask("begin", start_ms, seed, folder)
             return spare
         spare.kill()
     tracer = _TracerProcess()
-    tracer.ask("begin", start_ms, seed)
+    tracer.ask("begin", start_ms, seed, folder)
     return tracer
 
 
@@ -104,9 +104,9 @@ class VirtualClock:
 
     needs_fork = True
 
-    def __init__(self, start_ms: int, seed: int) -> None:
+    def __init__(self, start_ms: int, seed: int, folder: str) -> None:
         self._filter = _filter()
-        self._tracer = _tracer_for(start_ms, seed)
+        self._tracer = _tracer_for(start_ms, seed, folder)
         self._tracer.timeline.start = start_ms * 1_000_000
         self.pid = self._tracer.pid
         self.descriptors = (self._tracer.socket.fileno(),)
@@ -267,7 +267,7 @@ def why_unavailable() -> str | None:
     if reason := why_no_quiescence():
         return f"it needs to know when programs are idle, and {reason}"
     try:
-        with contextlib.closing(VirtualClock(0, 0)) as clock:
+        with contextlib.closing(VirtualClock(0, 0, "")) as clock:
             failure = _trial(clock)
     except (OSError, RunError) as error:
         failure = str(error).splitlines()[-1]

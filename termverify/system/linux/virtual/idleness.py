@@ -6,7 +6,6 @@ and after a pass that found all asleep. What a thread sleeps on is worked out on
 
 import os
 import re
-import stat
 import sys
 import time
 from typing import Literal
@@ -14,7 +13,7 @@ from typing import Literal
 from termverify.system.linux import blocking, syscalls
 from termverify.system.linux.descriptors import flush_inner_pty
 from termverify.system.linux.virtual import read_timeouts
-from termverify.system.linux.virtual.outside import Holdings
+from termverify.system.linux.virtual.outside import Holdings, call_leads_outside, file_leads_outside
 from termverify.system.linux.virtual.tracees import TracedRun, TracedThread
 
 if sys.platform != "linux":
@@ -176,6 +175,8 @@ class IdlenessSurvey:
         wait = blocking.decode(thread.tid, fields)
         sleeper.terminals, sleeper.has_pty_master = {}, False
         sleeper.real_wait = self._examine_descriptors(sleeper, wait)
+        if call_leads_outside(thread, call, [int(field, 16) for field in fields[1:3]]):
+            sleeper.real_wait = "outside"
         has_real_timer = wait.timeout is not None or wait.due is not None
         if wait.opaque or has_real_timer or thread.process.has_unseen_waits:
             sleeper.real_wait = "unseen"
@@ -195,23 +196,20 @@ class IdlenessSurvey:
                 pending += set(members).difference(pending)
             elif target == "anon_inode:[io_uring]":
                 return "unseen"
-            elif target.startswith(("/dev/pts/", "/dev/ptmx", "/dev/tty")):
+            elif target.startswith("/dev/pts/") or target in ("/dev/ptmx", "/dev/tty"):
                 sleeper.terminals[descriptor] = target
                 sleeper.has_pty_master |= target in _PTY_MASTERS
-            elif self._leads_outside(thread, descriptor, target, descriptor not in wait.outputs):
+            elif self._leads_outside(thread, descriptor, target):
                 found = "outside"
         return found
 
-    def _leads_outside(
-        self, thread: TracedThread, descriptor: int, target: str, reading: bool
-    ) -> bool:
+    def _leads_outside(self, thread: TracedThread, descriptor: int, target: str) -> bool:
+        if target.startswith("/"):
+            return file_leads_outside(thread, f"/proc/{thread.tid}/fd/{descriptor}")
         inode = read_timeouts.socket_inode(target)
-        if inode in self._inside or not (inode or target.startswith("/")):
+        if inode is None or inode in self._inside:
             return False
         holdings = self._holdings = self._holdings or Holdings(self._run)
-        if inode is None:
-            is_pipe = stat.S_ISFIFO(os.stat(f"/proc/{thread.tid}/fd/{descriptor}").st_mode)
-            return is_pipe and holdings.pipe_leads_outside(target, reading)
         if holdings.socket_leads_outside(thread, descriptor, inode):
             return True
         # A datagram socket can be connected anew.

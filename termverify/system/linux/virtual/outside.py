@@ -1,8 +1,9 @@
-"""Tells whether the other end of a socket or a named pipe lies outside the run."""
+"""Tells whether what a thread waits for lies outside the run."""
 
 import contextlib
 import os
 import socket
+import stat
 import struct
 import sys
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from termverify.system.linux import procfs
 from termverify.system.linux.virtual.read_timeouts import protocol_of, socket_inode
-from termverify.system.linux.virtual.tracees import TracedRun, TracedThread
+from termverify.system.linux.virtual.tracees import BadAddressError, TracedRun, TracedThread, as_int
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -20,6 +21,7 @@ if sys.platform != "linux":
 _EXPECTING = ("01", "02", "04", "05")
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _SHOW_PEER = 4, 20, 4
 _PEER, _SHUTDOWN = 2, 6
+_AT_FDCWD, _LONGEST_PATH = -100, 4096
 
 
 class _InetSocket(NamedTuple):
@@ -60,24 +62,11 @@ class Holdings:
             for inode, other in self._table(thread, name).items()
         )
 
-    def pipe_leads_outside(self, path: str, reading: bool) -> bool:
-        """Whether no process of the run has the other end of a named pipe."""
-        wanted = os.O_RDONLY if reading else os.O_WRONLY
-        return not any(
-            int(flags, 8) & os.O_ACCMODE != wanted
-            for thread, descriptor, target in self._descriptors
-            if target == path
-            for flags in thread.proc(f"fdinfo/{descriptor}").split()[3:4]
-        )
-
-    @cached_property
-    def _descriptors(self) -> list[tuple[TracedThread, int, str]]:
-        one_each = {thread.process: thread for thread in self._run.threads.values()}.values()
-        return [(thread, *entry) for thread in one_each for entry in thread.targets().items()]
-
     @cached_property
     def _sockets(self) -> set[int]:
-        return {inode for *_, target in self._descriptors if (inode := socket_inode(target))}
+        one_each = {thread.process: thread for thread in self._run.threads.values()}.values()
+        targets = (target for thread in one_each for target in thread.targets().values())
+        return {inode for target in targets if (inode := socket_inode(target))}
 
     def _table(self, thread: TracedThread, name: str) -> dict[int, _InetSocket]:
         if name not in self._tables:
@@ -102,6 +91,35 @@ class Holdings:
             for row in _rows(thread, "unix")
             if len(row) > 7
         )
+
+
+def file_leads_outside(thread: TracedThread, link: str, is_lock: bool = False) -> bool:
+    """Anybody may be at the other end of a named pipe, a device or a lock that is not the run's."""
+    try:
+        mode = os.stat(link).st_mode
+    except OSError:
+        return False
+    if not (is_lock or stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)):
+        return False
+    # A pipe with no name resolves to something under /proc.
+    return not os.path.realpath(link).startswith((thread.run.folder + "/", "/proc/"))
+
+
+def call_leads_outside(thread: TracedThread, call: str, arguments: list[int]) -> bool:
+    """For a thread that sleeps until it gets a lock, or until a named pipe has another end."""
+    own = f"/proc/{thread.tid}"
+    if call in ("flock", "fcntl"):
+        return file_leads_outside(thread, f"{own}/fd/{as_int(arguments[0])}", is_lock=True)
+    if call == "open":
+        arguments = [_AT_FDCWD, *arguments]
+    elif call not in ("openat", "openat2"):
+        return False
+    start = "cwd" if as_int(arguments[0]) == _AT_FDCWD else f"fd/{as_int(arguments[0])}"
+    try:
+        path = thread.read(arguments[1], _LONGEST_PATH, at_most=True).partition(b"\0")[0]
+    except BadAddressError:
+        return False
+    return file_leads_outside(thread, os.path.join(own, start, os.fsdecode(path)))
 
 
 def _rows(thread: TracedThread, table: str) -> Iterator[list[str]]:

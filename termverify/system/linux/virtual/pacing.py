@@ -91,10 +91,11 @@ def serve(timeline: Timeline, runner: socket.socket, runner_pid: int) -> None:
             continue
         if runner_died or not (message := runner.recv(MESSAGE_SIZE)):
             return
-        token, _, start_ms, seed = marshal.loads(message)
+        token, _, start_ms, seed, folder = marshal.loads(message)
         timeline.begin(start_ms)
         runner.send(marshal.dumps((token, None)))
-        if not Pacer(TracedRun(timeline, RandomStream(seed, ())), runner, poller).pace(stops):
+        run = TracedRun(timeline, RandomStream(seed, ()), folder)
+        if not Pacer(run, runner, poller).pace(stops):
             return
 
 

@@ -62,7 +62,7 @@ class VirtualTimeProbe:
         self._busy_since = self.now()
 
     def move_clock(self, limit: float, real_deadline: float, lull: float) -> None:
-        readers, writers = self._streams()
+        readers, writers = self._tree.streams()
         self._note(
             self._clock.run_until(
                 limit,
@@ -132,18 +132,6 @@ class VirtualTimeProbe:
         if is_flooded != self._is_flooded:
             self._is_flooded = is_flooded
             self._note(self._clock.let_flow(is_flooded or self._has_user))
-
-    def _streams(self) -> tuple[list[int], list[int]]:
-        readers, writers = [], []
-        for process in self._tree.started:
-            terminal, stdin = process.terminal, process.stdin
-            outputs = (terminal, process.stdout, process.stderr)
-            readers += [each.descriptor for each in outputs if each and not each.is_closed]
-            if terminal and terminal.is_full and not terminal.is_closed:
-                writers.append(terminal.descriptor)
-            if stdin and stdin.is_sending:
-                writers.append(stdin.descriptor)
-        return readers, writers
 
     def _ask(self) -> ClockState:
         return self._note(self._clock.state())

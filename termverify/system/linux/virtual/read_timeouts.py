@@ -97,7 +97,8 @@ def protocol_of(thread: TracedThread, descriptor: int) -> str:
         name = os.getxattr(f"/proc/{thread.tid}/fd/{descriptor}", "system.sockprotoname")
     except OSError:
         return ""
-    return name.rstrip(b"\0").decode()
+    # Go listens with multipath TCP, whose sockets are listed and behave as TCP's.
+    return name.rstrip(b"\0").decode().replace("MPTCP", "TCP")
 
 
 def create_socket(thread: TracedThread, arguments: Arguments) -> None:

@@ -68,6 +68,8 @@ class RandomStream:
 class TracedRun:
     timeline: Timeline
     randomness: RandomStream
+    folder: str
+    """It holds the files that nobody outside the run knows of."""
     threads: dict[int, "TracedThread"] = field(default_factory=dict)
     socket_timeouts: dict[tuple[int, bool], int] = field(default_factory=dict)
     """By the socket's inode, and whether it is for sending."""
