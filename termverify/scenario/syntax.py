@@ -5,6 +5,7 @@ keeps neither repeated keys nor the size of what an alias stands for.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -103,7 +104,8 @@ class _Composer:
         if event.tag not in _PLAIN_TAGS:
             self._report(Node("", place).problem("YAML takes a leading ! for a tag", _QUOTE_IT))
         if kind is yaml.ScalarEvent:
-            node = Node(event.value, place, _STYLES.get(event.style or event.tag, "quoted"), key)
+            text = sys.intern(event.value)  # A large suite says the same things many times.
+            node = Node(text, place, _STYLES.get(event.style or event.tag, "quoted"), key)
         else:
             read = self._mapping if kind is yaml.MappingStartEvent else self._sequence
             value, end = read(depth + 1)
