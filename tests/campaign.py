@@ -17,7 +17,6 @@ that sequence alone.
 """
 
 import os
-import random
 import re
 import shlex
 from contextlib import contextmanager
@@ -96,10 +95,3 @@ def _reported(seed):
         error.add_note(f"Found with seed {seed}. To replay it:")
         error.add_note(f"  TERMVERIFY_TEST_SEED={seed}{replay} pytest {shlex.quote(test)}")
         raise
-
-
-def sequences(seed):
-    """Yield a random source and a number of operations for each sequence of a seed."""
-    for index in range(SEQUENCES):
-        rng = random.Random(f"{seed}/{index}")
-        yield rng, rng.randint(24, 48)

@@ -18,6 +18,7 @@ from termverify.explore.oracles import ExploreTarget
 from termverify.explore.picking import Guide
 from termverify.explore.preflight import Preflight
 from termverify.explore.search import Batch, BatchResult
+from termverify.explore.shrinking import same_bug
 from termverify.explore.walk import Candidate
 from termverify.report import wording
 from termverify.report.console import Console, bar
@@ -27,6 +28,7 @@ from termverify.runner.suite import job_for
 from termverify.runner.workers.pool import Pool
 from termverify.runner.workers.worker import Job
 from termverify.scenario.model import Scenario
+from termverify.transcript.inputs import Resize
 from termverify.verdict.outcomes import errored
 from termverify.verdict.results import Notice, Result, Suite, fails
 from termverify.verdict.secrecy import hidden_result
@@ -85,7 +87,8 @@ class _Campaign:
         self._searches = {seed: _SeedSearch(seed, self._runs) for seed in budget.seeds}
         self._began = time.time()
         self._deadline = self._began + (budget.seconds or math.inf)
-        self._findings = _Findings()
+        size = scenario.launch.constraints
+        self._findings = _Findings(Resize(size.columns, size.rows))
         self._pending: list[tuple[Batch, Candidate]] = []
         self._screens: set[int] = set()
         self._moves = self.sequences = 0
@@ -302,19 +305,22 @@ class _SeedSearch:
 class _Findings:
     """Tells a new bug from one that has been reported."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: Resize) -> None:
+        self._size = size
         self._settled: set[tuple[str, str]] = set()
         self._reported: list[Candidate] = []
 
     def is_new(self, found: Candidate) -> bool:
         title = found.bug.title
         alike = sum(other.bug.title == title for other in self._reported)
-        return found.bug.signature not in self._settled and alike < _MOST_OF_A_SORT
+        shrunk = sum(other == title for other, _ in self._settled)
+        is_wanted = alike < _MOST_OF_A_SORT and shrunk < 2 * _MOST_OF_A_SORT
+        return is_wanted and found.bug.signature not in self._settled
 
     def admit(self, found: Candidate, result: Result) -> bool:
         """Note a shrunk finding. False, with its file removed, if it repeats an earlier one."""
         self._settled.add(found.bug.signature)
-        if any(_same_bug(found, other) for other in self._reported):
+        if any(same_bug(found, other, self._size) for other in self._reported):
             for path in result.artifacts:
                 finding_file.remove(path)
             return False
@@ -341,11 +347,3 @@ def _with_origin(result: Result, target: ExploreTarget, found: Candidate, origin
     kept = () if last.code == "unexpected-exit" else last.hints
     last = last._replace(hints=hints + kept, detail=last.detail or found.bug.detail)
     return result._replace(failures=(*result.failures[:-1], last), tags=target.scenario.tags)
-
-
-def _same_bug(first: Candidate, second: Candidate) -> bool:
-    """A state in which any key is fatal is one bug, not one for each key."""
-    if first.bug.title != second.bug.title:
-        return False
-    led_there_alike = len(first.taken) > 1 and first.taken[:-1] == second.taken[:-1]
-    return first.taken == second.taken or led_there_alike

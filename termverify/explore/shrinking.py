@@ -92,6 +92,25 @@ class Shrinker:
         return self._accepts((*moves[:index], move, *moves[index + 1 :]))
 
 
+def same_bug(first: Candidate, second: Candidate, size: Resize) -> bool:
+    """Whether two shrunk findings show one bug. `size` is the scenario's own.
+
+    A state in which any key is fatal is one bug, and so is all that begins at one odd size.
+    """
+    if first.bug.title != second.bug.title:
+        return False
+    led_there_alike = len(first.taken) > 1 and first.taken[:-1] == second.taken[:-1]
+    edges = [_last_odd_size(each.moves, size) for each in (first, second)]
+    at_one_size = edges[0] is not None and edges[0] == edges[1]
+    return first.taken == second.taken or led_there_alike or at_one_size
+
+
+def _last_odd_size(moves: Moves, size: Resize) -> Resize | None:
+    """A size next to the scenario's own stands for any resize at all."""
+    last = next((move for move in reversed(moves) if isinstance(move, Resize)), size)
+    return last if abs(last.columns - size.columns) + abs(last.rows - size.rows) > 2 else None
+
+
 def _scattered_cuts(moves: Moves) -> Iterator[Moves]:
     """Drop moves that undo each other, and put one move in the place of two."""
     for count, longest in _LONGEST_FOR.items():

@@ -23,7 +23,7 @@ from termverify.plan import Epoch, Progress, compile_steps
 from termverify.scenario.model import Action, Expected, Pointing, Scenario, Step
 from termverify.scenario.variables import bind, unbind
 from termverify.session import Goal, Session, follow, planned_inputs
-from termverify.transcript.inputs import NOTHING, Advance, Input, Resize, Run, Start, Stop
+from termverify.transcript.inputs import NOTHING, Advance, Input, Key, Resize, Run, Start, Stop
 from termverify.transcript.observation import Exit, Json, Observation
 from termverify.verdict.results import Failure, Screenshot
 
@@ -31,6 +31,8 @@ Taken = Input | dict[str, Json]
 """One thing that a walk did: an input, or a step as data for a scenario file."""
 
 _MEMORY = "/dev/shm"
+_INTERRUPT = Key(("Control", "c"))
+_AT_REST = ("settled", "ticking")
 SETTLE = {"expect": {"exit": "running"}}
 
 
@@ -174,8 +176,18 @@ class Walk:
             or oracles.bug_of_screen(target, seen, self._progress.variables)
             or self._bug_of_model(modelled)
         )
+        if self.bug and self.bug.kind == "hang" and seen.stalled and self._awaits_interrupt(goal):
+            self.bug, self._cut_short = None, True
+            return
         masked = MaskedObservation(seen, self._redactor, target.scenario.masks)
         self.observed.append(AfterMove(len(self.moves), len(self._taken), masked))
+
+    def _awaits_interrupt(self, goal: Goal) -> bool:
+        """Whether it stopped reading on purpose, as a pager does to follow a file."""
+        if self._session.over:
+            return False
+        seen = self._session.exchange(_INTERRUPT, goal._replace(checks=()))
+        return bool(seen and seen.ended in _AT_REST and not (seen.exit or seen.stalled))
 
     def _bug_of_model(self, modelled: list[tuple[dict[str, Json], list[Check]]]) -> Bug | None:
         for expected, checks in modelled:

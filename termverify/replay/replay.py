@@ -1,8 +1,11 @@
 """`replay`: a transcript's inputs sent to today's program. This runs in a worker."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 
 from termverify.checks import patterns, registry
+from termverify.checks.capture import CaptureCheck
 from termverify.checks.check import Needs
 from termverify.errors import RunError, Source, UsageError, refusal
 from termverify.replay.comparing import as_records, compare_runs
@@ -19,7 +22,9 @@ from termverify.transcript.model import (
     Transcript,
     Unsupported,
 )
+from termverify.transcript.observation import Json, Observation
 from termverify.transcript.redaction import Redactor
+from termverify.transcript.rewriting import Rewriter
 from termverify.verdict.compare_wording import describe_comparison
 from termverify.verdict.results import NOT_MADE
 from termverify.verdict.secrecy import for_storing
@@ -41,9 +46,10 @@ def replay(scenario: Scenario, path: str, scope: ComparisonScope, scratch: str) 
         exchanges = redactor.restore(recorded, places).exchanges
         session.negotiate(exchange.input for exchange in exchanges if exchange.input)
         try:
-            unmet = _send_again(exchanges, session, longest)
+            goals = list(map(_goal, exchanges, [*exchanges[1:], None], repeat(longest)))
         except (KeyError, TypeError, ValueError, AttributeError):
             raise refusal(Source(path), "its x-until is not one that TermVerify wrote") from None
+        unmet = _send_again(exchanges, goals, session)
         replayed = comparable(session.finish(), session, scenario)
     replayed = replayed._replace(
         exchanges=tuple(map(_waited_like, replayed.exchanges, recorded.exchanges))
@@ -58,30 +64,65 @@ def replay(scenario: Scenario, path: str, scope: ComparisonScope, scratch: str) 
     return comparison.equal and not unmet, redactor.hide("\n".join(lines))
 
 
-def _send_again(exchanges: Sequence[Exchange], session: Session, timeout: float) -> str:
+def _goal(exchange: Exchange, following: Exchange | None, timeout: float) -> Goal:
+    """Wait for what the stored run waited for, and ask for as much as it recorded."""
+    until, seen = exchange.until or {}, exchange.observation or Observation()
+    coming = following and following.input
+    needs = Needs(
+        output=seen.output is not None,
+        styles=seen.frame is not None and seen.frame.spans is not None,
+        files=tuple(seen.files or ()),
+        streams=seen.command is not None and seen.command.stdout is not None,
+        logs=tuple(seen.logs or ()),
+        clipboard=seen.clipboard is not None,
+    )
+    checks = [registry.from_json(check) for check in until.get("checks", ())]
+    with patterns.time_limit(timeout):
+        for check in checks:
+            check.holds(seen)  # One with members of the wrong types fails here, and not mid-run.
+    return Goal(
+        until.get("timeout_ms", 0) / 1000 or timeout,
+        checks,
+        needs,
+        settle=(exchange.later or seen).ended not in ("idle", "busy"),
+        next_input=coming if coming != NOTHING else None,
+        ends_reaction=coming != NOTHING,
+    )
+
+
+def _send_again(exchanges: Sequence[Exchange], goals: Sequence[Goal], session: Session) -> str:
     """Return, in words, the wait that was met when it was recorded and is not met now."""
-    for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=False):
+    recaptured: dict[str, str] = {}
+    for (sent, then, *_), stored in zip(exchanges, goals, strict=True):
         if session.over:
             break
-        sent, until, then = exchange.input, exchange.until or {}, exchange.observation
-        last, coming = exchange.later or then, following and following.input
-        goal = Goal(
-            until.get("timeout_ms", 0) / 1000 or timeout,
-            [registry.from_json(check) for check in until.get("checks", ())],
-            _needs_of(exchange),
-            settle=last is None or last.ended not in ("idle", "busy"),
-            next_input=coming if coming != NOTHING else None,
-            ends_reaction=coming != NOTHING,
-        )
+        sent, goal = _with_values((sent, stored), recaptured)
         seen = session.exchange(sent, goal)
         with patterns.time_limit(goal.timeout):
-            missed = [check for check in goal.checks if seen and not check.holds(seen)]
-            held_then = missed and then and all(check.holds(then) for check in goal.checks)
-        if held_then:
-            after = describe(sent) if sent else "the start"
-            return f"after {after}, this no longer holds: {missed[0].describe()}"
+            if not (seen and then and all(check.holds(then) for check in stored.checks)):
+                continue
+            for check in goal.checks:
+                if not check.holds(seen):
+                    after = describe(sent) if sent else "the start"
+                    return f"after {after}, this no longer holds: {check.describe()}"
+                if isinstance(check, CaptureCheck):
+                    recaptured[check.value(then)] = check.value(seen)
     session.settle()
     return ""
+
+
+def _with_values(stored: Json, recaptured: Mapping[str, str]) -> Json:
+    """An id that the stored run captured and used would mean nothing to today's program."""
+    changed = {old: new for old, new in recaptured.items() if old and old != new}
+    if not changed:
+        return stored
+    pattern = "|".join(map(re.escape, sorted(changed, key=len, reverse=True)))
+
+    def text(text: Json) -> Json:
+        whole_value = rf"(?<![^\W_])(?:{pattern})(?![^\W_])"
+        return re.sub(whole_value, lambda it: changed[it[0]], text) if type(text) is str else text
+
+    return Rewriter(text, text, lambda frame: frame, text, str).apply(stored)
 
 
 def _waited_like(new: Exchange, old: Exchange) -> Exchange:
@@ -94,22 +135,6 @@ def _waited_like(new: Exchange, old: Exchange) -> Exchange:
 def _services_of(run: Transcript) -> set[str]:
     seen = (each.observation for each in run.exchanges if each.observation)
     return {program.name for each in seen for program in each.programs if program.kind == "service"}
-
-
-def _needs_of(exchange: Exchange) -> Needs:
-    """Ask for as much as was recorded."""
-    seen = exchange.observation
-    if seen is None:
-        return Needs()
-    styled = seen.frame is not None and seen.frame.spans is not None
-    return Needs(
-        output=seen.output is not None,
-        styles=styled,
-        files=tuple(seen.files or ()),
-        streams=seen.command is not None and seen.command.stdout is not None,
-        logs=tuple(seen.logs or ()),
-        clipboard=seen.clipboard is not None,
-    )
 
 
 def comparable(transcript: Transcript, session: Session, scenario: Scenario) -> Transcript:

@@ -115,6 +115,19 @@ def test_commands_services_and_terminals(tmp_path, change, status, words):
     assert_all(by_each_command(tmp_path, COMMANDS, ECHO, ECHO + change), status, words)
 
 
+def test_a_value_is_captured_anew_in_each_run(tmp_path):
+    scenario = """
+        mask: 'n[0-9]+'
+        steps:
+          - run: sh ${{ here }}/app.sh
+          - capture: {id: {from: stdout, matches: 'made (\\w+)'}}
+          - run: ls ${{ id }}
+          - expect: {stdout: {equals: "${{ id }}"}}
+        """
+    app = "touch n$$; echo made n$$"
+    assert_all(by_each_command(tmp_path, scenario, app, app), 0)
+
+
 def test_a_terminal_that_is_not_the_current_one(tmp_path):
     scenario = """
         command: [sh, "${{ here }}/app.sh"]

@@ -1,6 +1,7 @@
 """Transcripts of real runs: stored, judged again, replayed and compared."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -115,6 +116,17 @@ def test_a_replay_discloses_a_changed_subject_and_leads_with_the_first_differenc
     assert "hunter2" not in changed.stdout
 
 
+@pytest.mark.parametrize("damage", ['"check":"unknown"', '"check":"text","zz":1'])
+def test_a_replay_refuses_a_wait_that_it_cannot_read(tmp_path, damage):
+    passes(tmp_path, "{command: echo a, steps: [expect: a]}", "--transcripts", "out")
+    (path,) = tmp_path.glob("out/*")
+    path.write_text(
+        re.sub(r'"checks":\[.*?\](?=,"timeout)', f'"checks":[{{{damage}}}]', path.read_text())
+    )
+    done = termverify("replay", path, tmp_path / "case.yaml")
+    assert (done.returncode, "x-until" in done.stderr) == (2, True), done.stdout + done.stderr
+
+
 def test_a_replay_notices_a_wait_that_no_screen_shows(tmp_path):
     scenario = "{shell: echo %s > f, steps: [expect: {files: {f: one}}]}"
     passes(tmp_path, scenario % "one", "--transcripts", "out")
@@ -189,6 +201,17 @@ def test_artifacts_are_kept_for_failures_and_asciinema_plays_them(tmp_path):
         check=True,
     )
     assert b"shown" in played.stdout
+
+
+def test_a_transcript_and_an_asciicast_carry_virtual_time(tmp_path):
+    scenario = "{shell: sleep 90; echo woke, timeout: 2m, steps: [expect: never]}"
+    fails(tmp_path, scenario, "--clock=virtual", "--artifacts=out")
+    (folder,) = tmp_path.glob("out/*")
+    events = map(json.loads, (folder / "run.cast").read_text().splitlines()[1:])
+    assert [round(at) for at, _, text in events if "woke" in text] == [90]
+    stored = api.read_transcript(folder / "transcript.jsonl")
+    assert stored.constraints.virtual
+    assert round(stored.exchanges[0].observation.elapsed_ms / 1000) == 90
 
 
 def test_the_python_interface(tmp_path):

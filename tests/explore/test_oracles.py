@@ -118,6 +118,13 @@ def test_masks_and_the_root_do_not_count_as_differences(project):
     assert project.explore(scenario).returncode == 0
 
 
+def test_a_wait_that_an_interrupt_ends_is_no_hang(project):
+    steps = [{"press": ["+", "+"]}, {"expect": "count 2"}]
+    scenario = project.counter("follows", explore={"keys": ["x"], "length": 1}, steps=steps)
+    done = project.explore(scenario, "--runs", 1)
+    assert (done.returncode, "1 move" in done.stdout) == (0, True), done.stdout
+
+
 def test_a_slow_reaction_is_no_hang(project):
     explore = {"keys": ["x"], "length": 1}
     steps = [{"press": ["+", "+"]}, {"expect": "count 2"}]

@@ -2,8 +2,9 @@
 
 from random import Random
 
+from termverify.explore.oracles import Bug
 from termverify.explore.picking import Guide
-from termverify.explore.shrinking import Shrinker
+from termverify.explore.shrinking import Shrinker, same_bug
 from termverify.explore.walk import Candidate
 from termverify.transcript.inputs import Resize, Text
 
@@ -33,6 +34,18 @@ def test_a_size_ends_at_the_edge_of_the_bug():
 
 def test_text_is_shortened():
     assert shrunk([Text("ab界ba")], lambda moves: "界" in str(moves)) == (Text("界"),)
+
+
+def test_hangs_that_begin_at_one_odd_size_are_one_bug():
+    def same(first, second):
+        found = (Candidate(Bug("hang", "hang"), each, each, None) for each in (first, second))
+        return same_bug(*found, Resize(80, 24))
+
+    a, b, narrow, any_size = Text("a"), Text("b"), Resize(9, 24), Resize(79, 24)
+    assert same((narrow, a), (b, narrow))
+    assert not same((narrow, a), (b, Resize(80, 2)))
+    assert not same((any_size, a), (b, any_size))
+    assert not same((a,), (b,))
 
 
 def test_the_guide_climbs_a_ladder_on_which_each_wrong_move_starts_again():
