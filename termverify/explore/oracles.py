@@ -35,7 +35,7 @@ BugKind = Literal[
 _BROKEN = "\ufffd"
 _PYTHON_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)')
 _OTHER_PLACE = re.compile(r"([\w-]+\.(?:rs|go|c|cc|cpp|[cm]?js|ts|rb|java|kt|lua|zig)):(\d+)")
-_VARIES = re.compile(r"<(?:masked|root|home|run|here|secret:[^>]*)>")
+_VARIES = re.compile(r"<(?:masked|root|home|run|here|prepared|(?:port|secret):[^>]*)>")
 _MOST_ROWS_EXPECTED = 3
 
 

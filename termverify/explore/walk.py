@@ -90,8 +90,8 @@ class Walk:
             return
         if self._target.exploration.model:
             self._model = UserModel(self._target.exploration.model, scenario)
-        for sent in planned_inputs(plan):
-            self._note(bind(sent, self._progress.variables))
+        for exchange in session.transcript().exchanges[1:]:
+            self._note(exchange.input or NOTHING)
         self._step_checks = _checks_in(own_steps(scenario))
         self._terminal = self._seen.program if self._seen.frame and not self._seen.exit else None
         self._send(NOTHING, self._target.move_timeout)
@@ -247,7 +247,9 @@ class Walk:
         return not self._progress.unmet(epoch, self._seen)
 
     def _repaint(self) -> None:
-        size, before, taken = self._size, self.observed[-1].masked, len(self._taken)
+        before, taken, frame = self.observed[-1].masked, len(self._taken), self._seen.frame
+        # Each of several terminals has a size of its own.
+        size = Resize(frame.columns, frame.rows) if frame and self._seen.program else self._size
         # Wider, so that nothing is cut; and no taller, so that nothing has a reason to scroll.
         away = size._replace(columns=size.columns + 1)
         for sent in (away, size):

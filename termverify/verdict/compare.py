@@ -86,7 +86,7 @@ def compare(
     if policy not in get_args(Policy):
         raise UsageError(f"the policy must be one of {', '.join(get_args(Policy))}, not {policy!r}")
     a, b = _Side(records_a), _Side(records_b)
-    if mixed := a.transcript.revision != b.transcript.revision:
+    if mixed := (a.transcript.revision == 1) != (b.transcript.revision == 1):
         a.narrow_to_revision_1(policy)
         b.narrow_to_revision_1(policy)
     own = [mask for mask in dict.fromkeys((*a.masks, *b.masks)) if mask not in masks]

@@ -57,6 +57,18 @@ def test_against_expects_the_second_programs_screen(project):
     project.assert_fails_until_fixed(file)
 
 
+def test_a_finding_expects_no_port_of_another_run(project):
+    note = {"NOTE": "${{ ports.api }}"}
+    scenario = project.counter(
+        env=note,
+        explore={"against": ["sh", "-c", f"NOTE=$NOTE! exec {' '.join(project.command())}"]},
+    )
+    done = project.explore(scenario | {"timeout": "1s"}, "--fail-fast")
+    assert only_finding(done, "second program")[1][-1]["expect"]["rows"] == {
+        2: {"matches": "^.*!$"}
+    }
+
+
 def test_a_crash_of_the_second_program_is_its_own(project):
     done = project.explore(project.counter(explore={"against": project.command("crash")}))
     project.assert_fails_until_fixed(only_finding(done, "in the second program, crash")[0])
