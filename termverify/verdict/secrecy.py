@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from termverify.checks.check import Check
+from termverify.checks.styles import StyleCheck
+from termverify.checks.text import CountCheck, OrderedCheck, TextCheck
 from termverify.scenario.model import Scenario
 from termverify.transcript.model import Transcript
 from termverify.transcript.observation import Observation
@@ -22,6 +25,16 @@ def hidden_observation(seen: Observation, redactor: Redactor) -> Observation:
     """Files and logs keep their names, by which checks look them up."""
     hiding = redactor.hiding()
     return hiding._replace(name=str).apply(seen)._replace(state=hiding.json(seen.state))
+
+
+def hidden_check(check: Check, redactor: Redactor) -> Check:
+    """Return a check that finds, in a hidden observation, the secret that it looks for."""
+    if isinstance(check, OrderedCheck):
+        return check._replace(texts=tuple(map(redactor.hide, check.texts)))
+    is_pattern = isinstance(check, TextCheck) and check.matcher == "matches"
+    if isinstance(check, TextCheck | CountCheck | StyleCheck) and not is_pattern:
+        return check._replace(text=redactor.hide(check.text))
+    return check
 
 
 def hidden_result(result: Result, secrets: Sequence[str]) -> Result:
