@@ -32,7 +32,7 @@ from termverify.verdict.results import (
     Status,
     StepResult,
 )
-from termverify.verdict.secrecy import hidden_observation
+from termverify.verdict.secrecy import hidden_check, hidden_observation
 from termverify.verdict.weak_checks import WeakChecks
 
 _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch", "time-flowed")
@@ -283,10 +283,12 @@ class _Judge:
         if item.check.holds(seen):
             message = "held so far, but the program had not settled by the deadline"
             what = Explanation(message, item.check.describe())
-        else:
+        elif self._scenario.secrets and not isinstance(item.check, SnapshotCheck):
             # An explanation quotes and cuts what it is shown, and a cut secret cannot be found.
-            hide = self._scenario.secrets and not isinstance(item.check, SnapshotCheck)
-            what = item.check.explain(hidden_observation(seen, self._redactor) if hide else seen)
+            hidden = hidden_observation(seen, self._redactor)
+            what = hidden_check(item.check, self._redactor).explain(hidden)
+        else:
+            what = item.check.explain(seen)
         failure = self._failure(what, epoch, epoch.waiter)._replace(source=item.source)
         if checks_exit([item.check]) or epoch.gave_up:
             failure = failure._replace(activity=_why_given_up(epoch))
