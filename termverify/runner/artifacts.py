@@ -119,7 +119,8 @@ class ArtifactWriter:
         try:
             if self._scenario.secrets:
                 self._hide_secrets_in(staged)
-            shutil.copytree(staged, destination, dirs_exist_ok=True)
+            # The default, copy2, aborts the process under Wine.
+            shutil.copytree(staged, destination, copy_function=shutil.copy, dirs_exist_ok=True)
         except OSError as error:
             raise RunError(f"cannot write {destination}: {error.strerror or error}") from None
 
