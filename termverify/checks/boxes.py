@@ -1,4 +1,4 @@
-"""Finds the frames that a program has drawn, and the panes that it has split the screen into.
+"""Finds the frames that a program has drawn.
 
 Each line-drawing character has arms that point up, down, left or right. A frame is four corners
 whose arms point at each other:
@@ -30,31 +30,31 @@ def _with_arm(*words: str) -> frozenset[str]:
 
 
 # Besides the box-drawing characters: ASCII, and half lines.
-_UP = _with_arm("UP", "VERTICAL") | set("+|╵╷╹╻╽╿")
-_DOWN = _with_arm("DOWN", "VERTICAL") | set("+|╵╷╹╻╽╿")
-_LEFT = _with_arm("LEFT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾")
-_RIGHT = _with_arm("RIGHT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾")
-_LINES = _UP | _DOWN | _LEFT | _RIGHT | set("▖▗▘▙▛▜▝▟")
-_VERTICAL, _HORIZONTAL = _UP & _DOWN, _LEFT & _RIGHT
-_DASHES = _HORIZONTAL - _UP - _DOWN
+UP = _with_arm("UP", "VERTICAL") | set("+|╵╷╹╻╽╿")
+DOWN = _with_arm("DOWN", "VERTICAL") | set("+|╵╷╹╻╽╿")
+LEFT = _with_arm("LEFT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾")
+RIGHT = _with_arm("RIGHT", "HORIZONTAL") - set("╱╲") | set("+-=╴╶╸╺╼╾")
+_LINES = UP | DOWN | LEFT | RIGHT | set("▖▗▘▙▛▜▝▟")
+VERTICAL, HORIZONTAL = UP & DOWN, LEFT & RIGHT
+DASHES = HORIZONTAL - UP - DOWN
 SCROLL_BARS = "█▉▊▋▌▍▎▏▐▕▀▄▁▂▃▅▆▇░▒▓■▮▯◆◇●○▲▼△▽▴▾↑↓⬆⬇"
-_SIDES = _VERTICAL | set(SCROLL_BARS + "#^v*")
+_SIDES = VERTICAL | set(SCROLL_BARS + "#^v*")
 _IN_PLACE_OF_CORNER = set(SCROLL_BARS + "X⇲")
 """The end of a scroll bar, or a button that closes or resizes a popup."""
-_ARM = {(-1, 0): _UP, (1, 0): _DOWN, (0, -1): _LEFT, (0, 1): _RIGHT}
+_ARM = {(-1, 0): UP, (1, 0): DOWN, (0, -1): LEFT, (0, 1): RIGHT}
 _CORNER = {(dr, dc): _ARM[dr, 0] & _ARM[0, dc] for dr in (1, -1) for dc in (1, -1)}
 """The characters that can be a corner, by the direction in which the frame lies from them."""
 _MARGIN = (1, 3)
 """Rows and columns around a popup's frame that its padding and shadow may take."""
 
 
-def _any_of(characters: Iterable[str]) -> str:
+def any_of(characters: Iterable[str]) -> str:
     return f"[{re.escape(''.join(sorted(characters)))}]"
 
 
 # As text: `re` compiles them on first use, which most runs never come to.
-_ON_EDGE = _any_of(_UP | _DOWN | _IN_PLACE_OF_CORNER)
-_ON_SIDE = _any_of(_LINES - (_VERTICAL - _LEFT - _RIGHT))
+_ON_EDGE = any_of(UP | DOWN | _IN_PLACE_OF_CORNER)
+_ON_SIDE = any_of(_LINES - (VERTICAL - LEFT - RIGHT))
 _BRACKETED_TITLE = r"[┐╮][^ ─-╿][^─-╿]*[┌╭]|[┘╯][^ ─-╿][^─-╿]*[└╰]"
 """A title as btop draws it, between corners that face away from it."""
 _BLOCK_TOPS, _BLOCK_BOTTOMS = ("█▀█", "▊▔▎", "▊█▎", "▛▀▜", "▗▄▖"), ("█▄█", "▊▁▎", "▙▄▟", "▝▀▘")
@@ -87,7 +87,7 @@ def _with_plain_edges(rows: Sequence[str], row: int) -> str:
         return left + "─" * (len(edge[0]) - 2) + right
 
     def title(found: re.Match[str]) -> str:
-        dr = 1 if found[0][0] in _DOWN else -1
+        dr = 1 if found[0][0] in DOWN else -1
         # Text may also lie beside a corner that belongs to a frame.
         for column, dc in (found.start(), -1), (found.end() - 1, 1):
             side = (line[column] for line in rows[row + dr :: dr])
@@ -126,7 +126,7 @@ class _Drawing:
 
     def _corners(self, dr: int, dc: int) -> Iterator[tuple[int, int]]:
         width = len(self._rows[0])
-        for match in re.finditer(_any_of(_CORNER[dr, dc]), self._flat):
+        for match in re.finditer(any_of(_CORNER[dr, dc]), self._flat):
             row, column = divmod(match.start(), width)
             if self._rows[row + dr][column] in _SIDES:
                 yield row, column
@@ -168,8 +168,8 @@ class _Drawing:
         """Whether a scroll bar or a button stands where an edge and a side meet."""
         outwards, cell, inwards = (self._rows[row + step][column] for step in (-dr, 0, dr))
         # A line that goes on past the edge is a popup's side, and no scroll bar's track.
-        is_track = cell in _VERTICAL and outwards not in _ARM[dr, 0]
-        meets = self._rows[row][column + dc] in _DASHES and inwards in _SIDES
+        is_track = cell in VERTICAL and outwards not in _ARM[dr, 0]
+        meets = self._rows[row][column + dc] in DASHES and inwards in _SIDES
         return meets and (cell in _IN_PLACE_OF_CORNER or is_track)
 
     def _side_ends(self, row: int, column: int, dr: int, dc: int) -> Iterator[int]:
@@ -178,7 +178,7 @@ class _Drawing:
         for end in _beyond(marks, row, dr):
             if line[end] in _CORNER[-dr, dc]:
                 yield end
-            if line[end] not in _VERTICAL or (line[end] == "+" and line[end + dr] not in _SIDES):
+            if line[end] not in VERTICAL or (line[end] == "+" and line[end + dr] not in _SIDES):
                 return
 
     def _interrupts(self, row: int, column: int, dr: int) -> bool:
@@ -186,21 +186,21 @@ class _Drawing:
         line = self._rows[row]
         cell = line[column]
         # An upright line with none beneath it sets off a title, as in `─┤ Title ├─`.
-        is_stub = cell in _VERTICAL and self._rows[row + dr][column] not in _ARM[-dr, 0]
+        is_stub = cell in VERTICAL and self._rows[row + dr][column] not in _ARM[-dr, 0]
         if cell not in _ARM[dr, 0] or is_stub:
             return False
         if cell == "+":
-            return not _DASHES.issuperset(line[column - 1 : column + 2 : 2])
-        return cell not in _HORIZONTAL
+            return not DASHES.issuperset(line[column - 1 : column + 2 : 2])
+        return cell not in HORIZONTAL
 
     def _is_bottom_edge(self, row: int, left: int, right: int) -> bool:
         line = self._rows[row]
         corner, before = line[right], line[right - 1]
         if corner not in _CORNER[-1, -1] and not self._replaces_corner(row, right, -1, -1):
             return False
-        if corner == "+" and before not in _DASHES and line[left + 1] not in _DASHES:
+        if corner == "+" and before not in DASHES and line[left + 1] not in DASHES:
             return False
-        return _DASHES.issuperset(line[left + 1 : right]) or not any(
+        return DASHES.issuperset(line[left + 1 : right]) or not any(
             left < column < right and self._interrupts(row, column, -1)
             for column in self._marks_of(row)
         )
@@ -209,8 +209,8 @@ class _Drawing:
         """Whether a top left corner belongs to no frame above it or to its left."""
         line = self._rows[row]
         if line[column] == "+":
-            return self._rows[row - 1][column] != "|" and line[column - 1 : column] not in _DASHES
-        return line[column] not in _UP and line[column] not in _LEFT
+            return self._rows[row - 1][column] != "|" and line[column - 1 : column] not in DASHES
+        return line[column] not in UP and line[column] not in LEFT
 
     def _add_covered(self, found: dict[Rect, tuple[Rect, ...]]) -> None:
         popups = [each for each in found if each.rows > 2 and self._is_free_corner(*each[:2])]
@@ -312,58 +312,3 @@ def _across(frame: Rect, popups: Sequence[Rect]) -> tuple[Rect, ...]:
         for popup in popups
         if popup.overlaps(frame) and not popup.encloses(frame) and not inside.encloses(popup)
     )
-
-
-def find_panes(rows: Sequence[str], whole: Rect) -> list[Box]:
-    """Split an area along the lines that run right across it, and each part likewise."""
-    columns = ["".join(column) for column in zip(*rows, strict=True)]
-    panes, areas = [], [whole]
-    while areas:
-        area = areas.pop()
-        parts = _side_by_side(columns, area) or _stacked(rows, area)
-        areas += [part for part in parts if part.rows > 0 and part.columns > 0]
-        if not parts and area != whole and not _has_covered_divider(rows, columns, area):
-            panes.append(Box(area))
-    return sorted(panes)
-
-
-def _side_by_side(columns: Sequence[str], area: Rect) -> list[Rect]:
-    # A tab line above, and a status line and a command line below, span all panes.
-    latest, earliest = area.row + (area.row == 0), min(area.end_row, len(columns[0]) - 2)
-    divider = re.compile(_any_of(_VERTICAL) + "+")
-    for column in range(area.column + 1, area.end_column - 1):
-        for line in divider.finditer(columns[column], area.row, area.end_row):
-            top, end = line.span()
-            is_frame = columns[column][top - 1 : top] in _DOWN - _HORIZONTAL - _VERTICAL
-            if top <= latest and end >= max(earliest, top + 2) and not is_frame:
-                return [
-                    Rect(top, area.column, end - top, column - area.column),
-                    Rect(top, column + 1, end - top, area.end_column - column - 1),
-                ]
-    return []
-
-
-def _has_covered_divider(rows: Sequence[str], columns: Sequence[str], area: Rect) -> bool:
-    """Whether a line comes in from the area's edge and ends at a popup, which hides the split."""
-    upright, level = _any_of(_VERTICAL - {"|", "+"}), _any_of(_DASHES - {"-", "="})
-    down = (
-        line[area.row : area.end_row] for line in columns[area.column + 1 : area.end_column - 1]
-    )
-    across = (line[area.column : area.end_column] for line in rows[area.row : area.end_row])
-    return any(re.match(f"{upright}+{level}", line) for line in down) or any(
-        re.match(f"{level}+{upright}.*{upright}{level}+$", line) for line in across
-    )
-
-
-def _stacked(rows: Sequence[str], area: Rect) -> list[Rect]:
-    for row in range(area.row, area.end_row):
-        line = rows[row]
-        # Without joints at its ends, it is a rule that the pane's own program has drawn.
-        joined = line[area.column - 1 : area.column] in {"", *_RIGHT}
-        joined &= line[area.end_column : area.end_column + 1] in {"", *_LEFT}
-        if joined and {line[area.column], line[area.end_column - 1]} <= _DASHES - {"-", "="}:
-            return [
-                area._replace(rows=row - area.row),
-                area._replace(row=row + 1, rows=area.end_row - row - 1),
-            ]
-    return []

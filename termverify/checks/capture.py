@@ -56,6 +56,8 @@ class CaptureCheck(NamedTuple):
         if content is None:
             return source.why_unreadable(seen)._replace(expected=self.describe())
         message = f"matches nothing {source.place()}"
+        if source.within and self._replace(source=Target("screen")).holds(seen):
+            message += ", only outside it"
         if self.json is not None:
             try:
                 parsed(content.readings[0])

@@ -6,10 +6,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from termverify.checks import explaining
-from termverify.checks.boxes import SCROLL_BARS, Box, find_boxes, find_panes, title_of
+from termverify.checks.boxes import SCROLL_BARS, Box, find_boxes, title_of
 from termverify.checks.check import NO_SCREEN, Explanation, Needs, Rect
 from termverify.checks.layout import Layout
 from termverify.checks.matching import normalized, occurrences
+from termverify.checks.panes import find_panes
 from termverify.checks.registry import Reader, Written, register
 from termverify.errors import InputError, mention, suggestion
 from termverify.screen.width import text_width

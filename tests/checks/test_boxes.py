@@ -147,6 +147,10 @@ def test_text_in_a_shared_border_is_the_title_of_the_lower_box():
     assert place(frame, box("Low")) == "4..5, 2..8"
 
 
+def test_a_sentence_is_joined_past_a_scroll_bar():
+    assert regions.joined([" Really throw │", " it away?     █"]) == "Really throw it away?"
+
+
 def test_text_between_two_frames_is_no_title():
     frame = drawn("┌───┐and┌───┐\n│a  │   │b  │\n└───┘   └───┘")
     assert place(frame, box("b")) == "2..2, 10..12"

@@ -266,6 +266,11 @@ def test_nothing_holds_while_its_region_is_missing(read, step):
         ("stdout: {json: {a: {b: [1, 2]}}}", ran('{"a": {"b": [1, 3]}}'), "a.b.1 is 3, not 2"),
         ("stdout: {json: {a: {b: 1}}}", ran('{"a": {}}'), "a.b is missing, and should be 1"),
         (
+            "{within: {box: L}, capture: {n: t.o}}",
+            PANES,
+            'matches nothing in the box "L", only outside it',
+        ),
+        (
             "{within: {box: L}, expect: two}",
             PANES,
             'not in the box "L"; it is on the screen but outside it, at row 2',
