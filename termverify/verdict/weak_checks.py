@@ -255,6 +255,13 @@ def _never_there(target: Target, text: str, seen: Observation) -> str | None:
         return f"{target.name()} never holds {name}, so this cannot fail; {advice}"
     if target.kind == "row" and seen.frame and len(text.rstrip()) > seen.frame.columns:
         return "this is longer than a row, so it cannot fail"
+    file = target.file(seen) if text.startswith("\ufeff") else None
+    # Its bytes are not its text, and yet all of them could be decoded.
+    if file and file.digest and file.content and "\ufffd" not in file.content.text:
+        return (
+            f"{target.name()} begins with a byte order mark, which is no part of its text, "
+            "so this cannot fail; `equals_file` compares the bytes"
+        )
     return None
 
 

@@ -111,6 +111,15 @@ CASES = [
             'title: {absent: "\\a"}',
         ]
     ),
+    *(
+        (
+            f"byte order mark {mark}",
+            f"steps:\n- run: {{shell: printf '{mark}a' > f}}\n"
+            '- expect: {files: {f: {absent: "\\uFEFF"}}}',
+            why,
+        )
+        for mark, why in [(r"\357\273\277", NEVER), ("", None)]
+    ),
     ("tab in output", 'command: echo a\nsteps:\n- expect: {output: {absent: "\\t"}}', None),
     ("escape in a stream", 'steps:\n- run: echo a\n- expect: {stdout: {absent: "\\e"}}', None),
     *(
