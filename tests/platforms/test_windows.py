@@ -290,14 +290,16 @@ def test_doctor_names_the_job_and_polling():
 
 
 def test_a_stored_run_is_judged_replayed_and_compared_with_another_program(tmp_path):
-    done = one(tmp_path, {"submit": "a"}, {"expect": "A"}, command=[*SUBJECT, "lines"])
+    steps = [{"submit": "a"}, {"expect": "A"}]
+    # Polling would make each comparison depend on how soon Python starts.
+    done = one(tmp_path, *steps, command=[*SUBJECT, "lines"], ready="marker", horizon="5s")
     assert done.returncode == 0, done.stdout
     (transcript,) = (tmp_path / "kept").rglob("*.jsonl")
     for command in ("judge", "replay"):
         done = termverify(command, transcript, "case.yaml", cwd=tmp_path)
         assert done.returncode == 0, done.stdout + done.stderr
-    for other, status in (("lines", 0), ("size", 1)):
-        against = subprocess.list2cmdline([*SUBJECT, other])
+    for other, status in ((["lines"], 0), (["flood", "3"], 1)):
+        against = subprocess.list2cmdline([*SUBJECT, *other])
         done = termverify("diff", "case.yaml", "--against", against, cwd=tmp_path)
         assert done.returncode == status, done.stdout + done.stderr
 
