@@ -12,8 +12,10 @@ from termverify.system.host import program_files
 
 def find_program(name: str, path: str) -> str | None:
     """Return the absolute path of a program, looked up on `path` unless it names a folder."""
-    found = next(filter(_can_run, _candidates(name, path)), None)
-    return found if found is None or os.path.isabs(found) else os.path.abspath(found)
+    for file in _candidates(name, path) if "\0" not in name + path else ():
+        if os.access(file, os.X_OK) and os.path.isfile(file):
+            return file if os.path.isabs(file) else os.path.abspath(file)
+    return None
 
 
 def require_program(name: str, path: str, launch: Launch) -> str:
@@ -40,10 +42,6 @@ def named_programs(launch: Launch, path: str, root: str) -> list[str]:
 @lru_cache(maxsize=256)
 def _candidates(name: str, path: str) -> list[str]:
     return program_files(name, [""] if os.path.dirname(name) else path.split(os.pathsep))
-
-
-def _can_run(file: str) -> bool:
-    return "\0" not in file and os.access(file, os.X_OK) and os.path.isfile(file)
 
 
 def _why_not(name: str, path: str, launch: Launch) -> str:

@@ -73,7 +73,7 @@ class Sandbox:
     def start(self, command: Command, streams: Streams) -> Process:
         """Start a program under the constraints, or raise RunError."""
         cwd = command.cwd or self._launch.cwd
-        folder = os.path.normpath(self._workspace.resolve(cwd))
+        folder = os.path.normpath(self._workspace.resolve(cwd)) if cwd else self._workspace.root
         variables = environment.overlaid(self.environment, environment.checked(dict(command.env)))
         for name, value in host.folder_variables(folder).items():
             if name not in self._unset:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from termverify.errors import RunError
 
 if TYPE_CHECKING:
-    from termverify.system.process import ClockHook, LoopbackHook, ProcessTree
+    from termverify.system.process import LoopbackHook, ProcessTree
 
 NAME = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
 """As `only_on` spells it."""
@@ -49,17 +49,6 @@ def new_process_tree() -> "ProcessTree":
     from termverify.system.posix.tree import PosixTree
 
     return PosixTree()
-
-
-def open_virtual_clock(start_ms: int, seed: int) -> tuple["ClockHook", str, str]:
-    """Return it with what it does to clocks and to randomness. Raises OSError with the remedy."""
-    if sys.platform == "linux":
-        from termverify.system.linux.virtual import clock
-
-        if reason := clock.why_unavailable():
-            raise OSError(0, reason)
-        return clock.VirtualClock(start_ms, seed), clock.clock_receipt(), clock.seed_receipt()
-    raise OSError(0, "virtual time needs Linux; `only_on: [linux]` skips the scenario elsewhere")
 
 
 def open_loopback() -> "LoopbackHook":
