@@ -260,7 +260,6 @@ class Grid:
         self.scrolled -= count
 
     def insert_lines(self, count: int) -> None:
-        self.x = self.column
         if self._within_margins():
             self._shift_rows(self.y, count)
             self.x = self.left

@@ -55,6 +55,7 @@ SCREENS = {
     "side margins confine a line feed": ("␛[3Habc␛[?69h␛[2;3s␛[3;2H\r\n", "| bc|a"),
     "side margins confine deleting": ("abcdef␛[?69h␛[2;4s␛[1;2H␛[P", "acd ef||"),
     "side margins confine new lines": ("abcdef␛[?69h␛[2;3s␛[1;2H␛[L", "a  def| bc|"),
+    "inserting lines outside the region keeps a wrap": ("␛[2;3rabcdef␛[Lg", "abcdef|g|"),
     "a return stops at the left margin": ("␛[?69h␛[3;5s␛[1;4H\rx", "  x||"),
     "side margins end with their mode": ("␛[?69h␛[2;3s␛[?69labcd", "abcd||"),
     "saved modes": ("␛[?7s␛[?7l␛[?7rabcdefg", "abcdef|g|"),

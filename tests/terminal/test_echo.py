@@ -82,7 +82,7 @@ def test_only_the_echo_is_removed_wherever_the_line_ends(tmp_path, command, line
         steps += [{"submit": line.format(f"UNSEEN{'X' * length}")}]
         steps += [{"expect": {"output": {"contains": "unseen", "absent": "UNS"}}}]
     launch = {"command": command, "timeout": "20s", "constraints": {"terminal": "30x8"}}
-    passes(tmp_path, json.dumps(launch | {"steps": steps}))
+    passes(tmp_path, json.dumps(launch | {"horizon": "50ms", "steps": steps}))
 
 
 @pytest.mark.parametrize("keys", ["Up", "[Up, Ctrl+A]"])

@@ -99,7 +99,7 @@ def agrees(folder, program, pick):
     last_steps = {
         "true": {"expect": expectation(sure) | end},
         "settled": {"expect": never},
-        "false": {"expect": expectation({wrong: not truth[wrong]}) | end, "timeout": "500ms"},
+        "false": {"expect": expectation({wrong: not truth[wrong]}) | end, "timeout": "150ms"},
     }
     if wrong[0] == "screen" and not truth[wrong]:
         del last_steps["false"]  # the word may have been there for a moment, which is enough
