@@ -159,6 +159,8 @@ def _modified_other_key(character: str, modifiers: int, level: int) -> str | Non
         character = _SHIFTED.get(character, character)
     elif character in _UNSHIFTED:
         modifiers |= _SHIFT
+    if modifiers == _SHIFT and " " < character < "@":
+        return None  # Shift has only chosen the character
     if character == "\x7f" and modifiers & _CONTROL:
         character = "\b"
     reported = (

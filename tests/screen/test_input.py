@@ -64,6 +64,8 @@ KEYS = {
         "Shift Tab": "␛[Z",
         "Control c": "␛[27;5;99~",
         "Control Shift a": "␛[27;6;65~",
+        "Shift 1": "!",
+        "Shift 2": "␛[27;2;64~",
         "Meta 1": "␛[27;9;49~",
     },
     ">4;2m >4m": {"Control c": "\x03"},
