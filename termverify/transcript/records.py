@@ -146,8 +146,9 @@ def refused(error: FormatError, file: str, line: int) -> InvalidFileError:
 def to_transcript(records: Records) -> Transcript:
     """Raises InvalidFileError if an extension that we write has another meaning here."""
     for record in records:
-        with _located(records, record):
-            _check_extensions(record["kind"], record["payload"])
+        if is_defined(ours := f"ours-{record['kind']}"):
+            with _located(records, record):
+                check_shape(ours, record["payload"])
     started = records[0]["payload"]
     receipts: list[Receipt] = []
     exchanges = [Exchange(None, None, until=revived(started.get("x-until")))]
@@ -156,7 +157,7 @@ def to_transcript(records: Records) -> Transcript:
         if kind == "capability.result":
             receipts.append(_to_receipt(payload))
         elif kind == "observation":
-            seen, later = observations_of(records, record)
+            seen, later = _observations(records, record)
             exchanges[-1] = last._replace(observation=seen, later=later)
         elif kind == "diagnostic":
             diagnostics = (*last.diagnostics, payloads.to_diagnostic(payload))
@@ -181,28 +182,25 @@ def to_transcript(records: Records) -> Transcript:
     )
 
 
-def observations_of(records: Records, record: Json) -> tuple[Observation, Observation | None]:
+def _observations(records: Records, record: Json) -> tuple[Observation, Observation | None]:
     """Return what an `observation` record holds: the epoch's observation, and any later one."""
     payload = record["payload"]
     with _located(records, record):
-        later = payloads.to_stored_observation(payload["x-later"]) if "x-later" in payload else None
-        return payloads.to_stored_observation(payload), later
-
-
-def _check_extensions(kind: str, payload: Payload) -> None:
-    if is_defined(f"ours-{kind}"):
-        check_shape(f"ours-{kind}", payload)
-    if kind == "observation" and "x-later" in payload:
-        check_shape("ours-observation", payload["x-later"], "x-later")
+        seen = payloads.to_stored_observation(payload)
+    if "x-later" not in payload:
+        return seen, None
+    with _located(records, record, "x-later"):
+        check_shape("ours-observation", payload["x-later"])
         payloads.check_observation(payload["x-later"])
+        return seen, payloads.to_stored_observation(payload["x-later"])
 
 
 @contextmanager
-def _located(records: Records, record: Json) -> Iterator[None]:
+def _located(records: Records, record: Json, *path: str) -> Iterator[None]:
     try:
         yield
     except FormatError as error:
-        raise refused(error.within("payload"), records.file, record["seq"] + 1) from None
+        raise refused(error.within("payload", *path), records.file, record["seq"] + 1) from None
 
 
 def _to_subject(subject: Payload) -> Subject:
