@@ -81,6 +81,8 @@ def with_stored(
     # An `until` that took whatever it saw would send nothing.
     return [
         step._replace(checks=each(step.checks, updating), until=each(step.until, False))
+        if any(isinstance(it.check, GoldenCheck | SnapshotCheck) for it in step.checks + step.until)
+        else step
         for step in scenario.steps
     ]
 
