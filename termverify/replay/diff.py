@@ -17,7 +17,7 @@ from termverify.scenario.commands import shell_words
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind, map_text, unbind, with_late
 from termverify.session import Session, run_plan
-from termverify.transcript.inputs import Run, Start
+from termverify.transcript.inputs import Run, Start, command_line
 from termverify.transcript.model import Exchange, Transcript
 from termverify.transcript.observation import Observation
 from termverify.verdict.compare import Difference
@@ -45,7 +45,7 @@ def execute(scenario: Scenario, options: Options, scratch: str) -> JobResult:
 def _diff(scenario: Scenario, options: Options, scratch: str) -> JobResult:
     against = options.against
     assert against is not None
-    other = with_other_program(scenario, against)
+    other, warnings = _with_other_program(scenario, against)
     ours = _take_steps(scenario, options, scratch)
     # If the first program fails the scenario, the inputs after that would never be compared.
     if ours.result.status != "passed":
@@ -58,9 +58,8 @@ def _diff(scenario: Scenario, options: Options, scratch: str) -> JobResult:
         failure = Failure(headline, scenario.launch_source, detail=detail)
         return JobResult(_side_by_side(ours, theirs, failure, comparison.differences[0]))
     if theirs.result.status != "passed":
-        notice = Notice("it was the other program that failed this check")
-        return JobResult(theirs.result._replace(warnings=(notice,)))
-    return JobResult(theirs.result)
+        warnings += (Notice("it was the other program that failed this check"),)
+    return JobResult(theirs.result._replace(warnings=warnings))
 
 
 def _take_steps(scenario: Scenario, options: Options, scratch: str) -> _Taken:
@@ -121,14 +120,16 @@ def command_words(written: str) -> Words:
     return tuple(shell_words(with_late(written, ("here", "root", "home"))))
 
 
-def with_other_program(scenario: Scenario, against: Against) -> Scenario:
+def _with_other_program(
+    scenario: Scenario, against: Against
+) -> tuple[Scenario, tuple[Notice, ...]]:
     """Raises RunError unless it is clear what the other program stands in for."""
     launch = scenario.launch
     if launch.adapter == "direct":
-        return scenario._replace(launch=launch._replace(app=against.written))
+        return scenario._replace(launch=launch._replace(app=against.written)), ()
     other = _located(against.words, launch)
     if not against.replaced and not any(_step_commands(scenario)):
-        return scenario._replace(launch=launch._replace(command=other, shell=None))
+        return scenario._replace(launch=launch._replace(command=other, shell=None)), ()
     own = bind(command_words(against.replaced), {"here": launch.folder}) or _program_of(
         scenario, other
     )
@@ -137,8 +138,16 @@ def with_other_program(scenario: Scenario, against: Against) -> Scenario:
         return _swapped(bind(command, {"here": launch.folder}), own, other)
 
     commands = [bind(each, {"here": launch.folder}) for each in _commands(scenario)]
-    if all(_swapped(each, own, ()) == each for each in commands):
+    kept = [each for each in commands if _swapped(each, own, ()) == each]
+    if kept == commands:
         raise RunError(f"no command of this scenario starts with {shlex.join(unbind(own))}")
+    # Behind `env`, `xargs` or `sh -c`, both runs would use the same program.
+    name = os.path.basename(unbind(own[-1]))
+    warnings = tuple(
+        Notice(f"{name} was not replaced in: {line}", scenario.launch_source)
+        for line in (command_line(unbind(each)) for each in kept)
+        if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w./-])", line)
+    )
     main = swapped(launch.program or Command())
     services = tuple(each._replace(command=swapped(each.command)) for each in launch.services)
     steps = tuple(
@@ -154,7 +163,7 @@ def with_other_program(scenario: Scenario, against: Against) -> Scenario:
         for step in scenario.steps
     )
     launch = launch._replace(command=main.words, shell=main.shell, services=services)
-    return scenario._replace(launch=launch, steps=steps)
+    return scenario._replace(launch=launch, steps=steps), warnings
 
 
 def _located(words: Words, launch: Launch) -> Words:

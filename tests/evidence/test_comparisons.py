@@ -58,6 +58,7 @@ def test_the_scenarios_masks_apply(tmp_path):
         steps: [expect: pid]
         """
     assert_all(by_each_command(tmp_path, scenario, "echo pid 1", "echo pid 22"), 0)
+    assert termverify("compare", *tmp_path.glob("*/*.jsonl")).returncode == 0
 
 
 PANES = """
@@ -171,6 +172,13 @@ def test_diff_says_when_it_cannot_tell_which_program_to_replace(tmp_path):
     assert diff("--replace", "seq")[0] == 1
     assert "no command of this scenario starts with cat" in diff("--replace", "cat")[1]
     assert "name the program to replace" in diff("--against", "printf")[1]
+
+
+def test_diff_warns_of_a_command_in_which_it_replaced_nothing(tmp_path):
+    write(tmp_path / "case.yaml", "steps: [run: seq 2, run: env seq 3, run: touch seq.txt]")
+    done = termverify("diff", "case.yaml", "--against", "seq", cwd=tmp_path)
+    assert "seq was not replaced in: env seq 3" in done.stdout
+    assert "1 passed, 1 warning" in done.stdout
 
 
 def test_diff_skips_snapshots_but_not_golden_files(tmp_path):
