@@ -92,6 +92,13 @@ def test_a_program_can_wait_for_its_daemon_to_be_gone(tmp_path):
     )
 
 
+def test_more_than_a_century_is_refused(tmp_path):
+    done = run_yaml(
+        tmp_path, "command: cat\nsteps: [advance: 30000d, advance: 30000d, run: date]", *VIRTUAL
+    )
+    assert (done.returncode, "more than 100 years" in done.stdout) == (1, True)
+
+
 def test_setup_lines_share_the_clock(tmp_path):
     scenario = "setup: [sleep 30]\nsteps: [run: date +%T, expect: {stdout: '00:00:30'}]"
     passes(tmp_path, scenario, *VIRTUAL)

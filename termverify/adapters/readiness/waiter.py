@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from termverify.adapters.readiness import rules
 from termverify.adapters.readiness.rules import Decision, MoveClock, OutputSample, Settling
 from termverify.adapters.terminal.adapter import TerminalAdapter
+from termverify.errors import InputError
 from termverify.launch import Launch
 from termverify.system import host
 from termverify.system.sample import BusySample, IdleSample, Probe, Sample, VirtualProbe
@@ -37,6 +38,7 @@ _RECHECK_SECONDS = 0.05
 _BRIEF_SECONDS = 0.05
 """Less work than this, such as a timer's tick, does not interrupt a wait that is reported."""
 _MOST_REAL_GRACE = 1.0
+_LAST_VIRTUAL_SECOND = 36525 * 86400
 _KEY_GAP = 0.002
 """Virtual seconds between two keys. tmux takes keys within a millisecond for a paste."""
 
@@ -237,6 +239,8 @@ class KernelWaiter:
 
     def for_time(self, until: float, deadline: Deadline, over: Condition) -> Ending:
         """Run the timers that are due by a virtual time, in order."""
+        if until > _LAST_VIRTUAL_SECOND:
+            raise InputError("virtual time cannot run for more than 100 years; set its `start`")
         rule = rules.ClockRule(until, "idle", math.inf)
         return self._follow(rule.decide, deadline, over, needs_picture=False)
 

@@ -19,6 +19,7 @@ if sys.platform != "linux":
 
 # ESTABLISHED, SYN_SENT, FIN_WAIT1 and FIN_WAIT2: the states in which the peer may still send.
 _EXPECTING = ("01", "02", "04", "05")
+_CONNECTING = "02"
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _SHOW_PEER = 4, 20, 4
 _PEER, _SHUTDOWN = 2, 6
 _AT_FDCWD, _LONGEST_PATH = -100, 4096
@@ -55,6 +56,9 @@ class Holdings:
             return not int(ours.address, 16) and ours.port >= lowest
         if ours.state not in _EXPECTING:
             return False
+        if ours.state == _CONNECTING:
+            # Even a listener of the run, if its queue was full, is tried again on a real timer.
+            return True
         on_this_machine = ours.peer_address == ours.address or ours.peer_address.endswith("7F")
         return not on_this_machine or not any(
             other.port == ours.peer_port and inode in self._sockets

@@ -125,6 +125,8 @@ class Pacer:
                 return False
             if self._is_over:
                 return True
+            if self._flowing:
+                self._timeline.catch_up()
             if stops:
                 os.read(stop_signals, 128)
             if stopped := bool(stops or more):

@@ -101,7 +101,7 @@ class Timeline:
         words = self._words
         index = _WALL_US if clock in WALL_CLOCKS else _MONOTONIC_NS
         if self.is_flowing:
-            self._lift(self.now)
+            self.catch_up()
         elif words[index] >= words[index + 1]:
             spun = self.now + (_SPIN_STEP if index == _MONOTONIC_NS else 0)
             self.move(spun // GRID * GRID, _READINGS_PER_STEP)
@@ -119,6 +119,15 @@ class Timeline:
         words[_WALL_LIMIT] = max(words[_WALL_US] + _READINGS_PER_STEP, 0)
         words[_MONOTONIC_LIMIT] = words[_MONOTONIC_NS] + free_readings
 
+    def catch_up(self) -> None:
+        """While time flows, put it in the page, so that not every reading is a stop."""
+        words, instant = self._words, time.monotonic_ns() - self._words[_FLOW_OFFSET]
+        words[_WALL_LIMIT] = words[_MONOTONIC_LIMIT] = 0
+        self._lift(instant)
+        # These limits go by the real time, so that no program can make it pass faster.
+        words[_WALL_LIMIT] = (self.start + instant) // 1000 + _READINGS_PER_STEP
+        words[_MONOTONIC_LIMIT] = _UPTIME_AT_START + instant + _READINGS_PER_STEP
+
     def jump(self, instant: int) -> None:
         flowing = self.is_flowing
         self.let_flow(False)
@@ -130,7 +139,6 @@ class Timeline:
             return
         now, words = self.now, self._words
         if flowing:
-            words[_WALL_LIMIT] = words[_MONOTONIC_LIMIT] = 0
             words[_FLOW_OFFSET] = time.monotonic_ns() - now or 1
         else:
             words[_FLOW_OFFSET] = 0
