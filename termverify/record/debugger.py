@@ -98,7 +98,9 @@ class _Debugger:
             choices[Text("s")] = "[s] shell", self._use_shell
         if self._terminals:
             choices[Text("y")] = "[y] YAML", self._show_steps
-        if self._pause.epoch.checks or isinstance(self._pause.epoch.input, Run):
+        # With no observation, the program never started or the input never reached it.
+        epoch, exchanges = self._pause.epoch, self._pause.transcript.exchanges
+        if isinstance(epoch.input, Run) or (epoch.checks and exchanges[-1].observation):
             choices[Text("r")] = "[r] retry", self._retry
         return choices | {key: ("[q] leave" * (key == _QUITS[0]), None) for key in _QUITS}
 

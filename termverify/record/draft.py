@@ -1,4 +1,4 @@
-"""A recording on its way to being a scenario file."""
+"""The steps and expectations of a recording, which replays revise before it is final."""
 
 import math
 import re

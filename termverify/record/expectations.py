@@ -70,7 +70,7 @@ class _Change:
         self._unsteady_output = words(step.after.output) - words(again.after.output)
 
     def candidates(self) -> Iterator[Expectation]:
-        """Yield what holds, the most telling first."""
+        """Yield the expectations that hold, the most informative first."""
         step = self._step
         ended = step.after.exit is not None
         if (step.enters or ended) and not step.after.alternate:

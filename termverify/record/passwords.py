@@ -75,7 +75,7 @@ def _unseen(typed: list[RecordedInput], accepted: bool) -> bool:
 
 
 def _labelled(typed: list[RecordedInput]) -> bool:
-    """Whether text went unshown into a field near a telling word, whatever else was moving."""
+    """Whether unshown text went into a field labelled as secret, on a changing screen."""
     before = typed[0].before
     row = before.cursor.row
     near = before.frame.lines[max(0, row - _ROWS_FROM_LABEL) : row + 1]

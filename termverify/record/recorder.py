@@ -1,4 +1,4 @@
-"""`record`, from the checks before it to the verdict after it."""
+"""`termverify record`: run a program for the user, save the scenario, and replay it."""
 
 import contextlib
 import os
@@ -55,7 +55,7 @@ def _opening(
 def _record(
     keys: dict[str, Json], launch: Launch, user: UserTerminal, destination: Destination
 ) -> Draft:
-    """Let the user work. Once the program has started, what there is gets saved in any event."""
+    """Hand the program to the user. Once it has started, the steps are saved whatever happens."""
     with Session(launch._replace(ready="auto"), "recording", temporary_parent()) as session:
         session.negotiate()
         if isinstance(session.end, Aborted | Unsupported):

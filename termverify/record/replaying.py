@@ -1,4 +1,4 @@
-"""Replays a recording until what it expects is what holds again."""
+"""Replays a recording, and weakens or drops the expectations that do not hold again."""
 
 import os
 import time

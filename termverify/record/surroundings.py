@@ -21,7 +21,7 @@ _LARGEST_READ = 64 * 1024
 
 
 def launch_keys(command: Sequence[str], copies: Sequence[str], folder: str) -> dict[str, Json]:
-    """Return `command` and `copy` for a scenario in `folder`, to find what is found here."""
+    """Return the `command` and `copy` with which a scenario in `folder` finds its files."""
     if re.search(r"[\ud800-\udfff]", "".join([*command, *copies])):
         raise UsageError("this cannot be recorded: an argument is not valid UTF-8")
     for path in copies:
@@ -41,7 +41,7 @@ def launch_keys(command: Sequence[str], copies: Sequence[str], folder: str) -> d
 
 
 def _needed(command: Sequence[str]) -> list[str]:
-    """Data files are copied alone. A program may use whatever lies around it, so that goes too."""
+    """Return what to copy: a data file alone, but a program with the folder around it."""
     parts = [part for word in command[1:] for part in re.split(r"""[\s=;|&<>()'"]+""", word)]
     words = [*command[: "/" in command[0]], *command[1:], *(p for p in parts if p.strip("."))]
     # `python -m app` names app.py.

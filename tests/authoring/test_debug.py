@@ -114,6 +114,13 @@ def test_a_program_that_has_ended_still_leaves_its_folder(debug):
     assert_restored(user)
 
 
+def test_a_program_that_never_started_cannot_be_tried_again(debug):
+    user = debug("{command: cat, setup: [touch made, 'false'], steps: [expect: made]}")
+    user.sees("[s] shell   [q] leave").sends("s").sees("comes back here")
+    user.sends("ls | tr a-z A-Z; exit\r").sees("MADE").sees("[q] leave", 2).sends("q")
+    assert_restored(user, 3)
+
+
 FULL_SCREEN = r"""
     shell: stty raw; printf '\033[?1049;1000;1006h\033[?25lfull'; head -c1; kill -KILL $$
     constraints: {terminal: 100x40}

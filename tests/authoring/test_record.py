@@ -107,6 +107,14 @@ def test_dialog_gets_application_keys_and_clicks(record):
     assert scenario["steps"][2]["expect"]["styles"][0]["text"] == "banana"
 
 
+def test_a_drag_is_written_with_its_ends_and_modifiers(record):
+    script = r"stty raw -echo; printf '\033[?1002;1006hready'; cat -v"
+    user = record("sh", "-c", script).sees("ready")
+    user.sends("\x1b[<16;1;1M\x1b[<48;2;1M\x1b[<48;5;2M\x1b[<16;5;2m").sees("2m")
+    drag = {"from": {"row": 1, "column": 1}, "to": {"row": 2, "column": 5}, "modifiers": ["Ctrl"]}
+    assert inputs(user.sends("\x1d\x1d").scenario()) == [{"drag": drag}]
+
+
 @needs("sqlite3")
 def test_sqlite_with_a_paste(record):
     user = record("sqlite3").sends("\x1b[200~select 6 * 7, 'x';\x1b[201~\r.quit\r")
