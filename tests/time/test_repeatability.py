@@ -1,13 +1,11 @@
 """The animations of specs/time show one whole screen for each seed, in every run."""
 
-import os
 import shutil
 
 import pytest
 from support import PROJECT, linux_only, needs, termverify, write
 
 pytestmark = [linux_only, needs("node", "fzf", "cc")]
-RUNS = os.environ.get("ANIMATION_RUNS", "3")
 PROGRAMS = {
     "Python": "python3 race.py",
     "Node": "node download.js",
@@ -36,6 +34,6 @@ def test_a_seed_gives_one_screen(tmp_path, language):
         return termverify("run", "case.yaml", *arguments, cwd=tmp_path)
 
     assert run(7, "--update").returncode == 0
-    done = run(7, "--repeat", RUNS)
+    done = run(7, "--repeat", 3)
     assert done.returncode == 0, done.stdout
     assert "the snapshot differs" in run(8).stdout

@@ -142,6 +142,35 @@ def test_job_control_keeps_a_sleep_s_deadline(tmp_path):
     )
 
 
+def test_a_wait_with_no_timeout_stays_in_sight_when_it_is_restarted(tmp_path):
+    scenario = """
+        name: ${{ wait }} ${{ first }}
+        matrix:
+          first: [pass, "held = open('/dev/urandom')"]
+          wait:
+            - p = select.poll(); p.register(0, select.POLLIN); p.poll()
+            - p = select.epoll(); p.register(0, select.EPOLLIN); p.poll()
+            - select.select([0], [], [])
+            - threading.Event().wait()
+        files:
+          app.py: |
+            import select, subprocess, threading, time
+            subprocess.Popen(["sleep", "5"])
+            threading.Timer(3, lambda: open("/dev/urandom").close()).start()
+            ${{ first }}
+            ${{ wait }}
+        command: python3 app.py
+        steps:
+          - resize: 50x20
+          - advance: 1m
+          - signal: STOP
+          - signal: CONT
+          - advance: 1h
+          - expect: {exit: running}
+        """
+    passes(tmp_path, scenario, "--strict", *VIRTUAL)
+
+
 @pytest.fixture
 def slow_server():
     """A listener outside the run, which answers after 300 real milliseconds."""

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from collections.abc import Callable
 
 from termverify.system.linux import procfs
@@ -36,7 +37,8 @@ class VirtualTimeProbe:
         self._kernel, self._tree, self._clock = kernel, tree, clock
         self._state = ClockState()
         self._last_idle: IdleSample | None = None
-        self._idle_in_flow = self._busy_since = 0.0
+        self._idle_in_flow = 0.0
+        self._rested(0.0)
         self._has_flowed = self._is_flooded = self._has_user = False
         self._told: set[str] = set()
         self._began = self._effort()
@@ -48,18 +50,19 @@ class VirtualTimeProbe:
         # The tracer is asked between the kernel's two scans, so its answer is of the same moment.
         seen = self._kernel.sample(current, lambda: has_output() or not self._ask().idle)
         if isinstance(seen, BusySample):
-            # A program that prints without end keeps falling asleep, so the tracer cannot tell.
-            self._flood(self._is_flooded or seen.seconds > WORK_BEFORE_FLOW + 1)
+            # A program that prints without end keeps falling asleep, so it is our work that tells.
+            self._flood(self._is_flooded or time.thread_time() > self._flooded_at)
             now = self.now()
             return BusySample(now, now - self._busy_since)
         if self._is_flooded:
             self._flood(False)
+            self._rested(self.now())
             return BusySample(self.now(), 0.0)
         return self._idle(seen)
 
     def input_sent(self) -> None:
         self._kernel.input_sent()
-        self._busy_since = self.now()
+        self._rested(self.now())
 
     def move_clock(self, limit: float, real_deadline: float, lull: float) -> None:
         readers, writers = self._tree.streams()
@@ -108,7 +111,7 @@ class VirtualTimeProbe:
         if last and self._has_flowed:
             self._idle_in_flow += seen.idle_seconds - last.idle_seconds
         self._last_idle, self._has_flowed = seen, state.flowing is not None
-        self._busy_since = state.now
+        self._rested(state.now)
         reacting = self._kernel.reacting_processes()
         return seen._replace(
             at=state.now,
@@ -127,6 +130,9 @@ class VirtualTimeProbe:
         files = "/proc/thread-self/schedstat", f"/proc/{self._clock.pid}/schedstat"
         rows = [procfs.read(path).split() or [b"0", b"0"] for path in files]
         return sum(int(row[0]) for row in rows), sum(int(row[1]) for row in rows)
+
+    def _rested(self, now: float) -> None:
+        self._busy_since, self._flooded_at = now, time.thread_time() + WORK_BEFORE_FLOW
 
     def _flood(self, is_flooded: bool) -> None:
         if is_flooded != self._is_flooded:

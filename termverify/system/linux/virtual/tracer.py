@@ -6,7 +6,7 @@ import sys
 import time
 
 from termverify.system.linux import procfs, syscalls
-from termverify.system.linux.virtual import ptrace, read_timeouts, readings, timers, vdso
+from termverify.system.linux.virtual import ptrace, read_timeouts, readings, timers, vdso, waits
 from termverify.system.linux.virtual.table import TRAPS
 from termverify.system.linux.virtual.tracees import (
     BadAddressError,
@@ -89,6 +89,7 @@ class Tracer:
                 self._at_call(thread)
             elif event == ptrace.STOP:
                 thread.is_stopped = number != signal.SIGTRAP
+                waits.restart_in_sight(thread)
                 read_timeouts.end_sleep(thread, thread.is_stopped)
                 if thread.is_stopped:
                     thread.was_stopped = thread.kept_deadline is not None
@@ -100,6 +101,7 @@ class Tracer:
                 self._at_birth(thread, event)
             else:
                 deliver = number
+                waits.restart_in_sight(thread)
                 self._at_signal(thread, number)
         except BadAddressError:
             pass  # The call goes on to the kernel, which refuses it.
@@ -127,6 +129,8 @@ class Tracer:
                 thread.run_errand()
             else:
                 readings.watch_call(thread, _NAMES.get(call.number, ""), call.arguments)
+        elif call.number == ptrace.RESTART_BLOCK:  # On the way out, this is the result.
+            waits.restart_in_sight(thread)
         if thread.timed_sleep:
             read_timeouts.end_sleep_at_return(thread)
 

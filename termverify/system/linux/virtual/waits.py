@@ -12,8 +12,9 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from termverify.system.linux.virtual import ptrace
+from termverify.system.linux.virtual.ptrace import NATIVE
 from termverify.system.linux.virtual.timeline import CLOCKS, MONOTONIC, WALL
-from termverify.system.linux.virtual.tracees import Arguments, TracedThread, as_int
+from termverify.system.linux.virtual.tracees import NUMBERS, Arguments, TracedThread, as_int
 
 if sys.platform != "linux":
     raise ImportError("this module needs Linux")
@@ -143,6 +144,21 @@ class _WaitInProgress:
         if kind.restarts or result == ptrace.RESTART_ALWAYS:
             return result
         return ptrace.RESTART_UNLESS_HANDLED
+
+
+def restart_in_sight(thread: TracedThread) -> None:
+    """Have an interrupted `poll` with no timeout start again as itself.
+
+    The kernel would go on with `restart_syscall`, which does not show what it waits for.
+    """
+    if "poll" in NUMBERS and NATIVE.number is not None:
+        values = ptrace.registers(thread.tid)
+        if (values[NATIVE.number], values[NATIVE.result]) == (
+            NUMBERS["poll"],
+            ptrace.RESTART_BLOCK,
+        ):
+            values[NATIVE.result] = ptrace.RESTART_UNLESS_HANDLED
+            ptrace.set_registers(thread.tid, values)
 
 
 def _empty_sets(thread: TracedThread, arguments: Arguments) -> None:
