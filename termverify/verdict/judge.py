@@ -249,13 +249,7 @@ class _Judge:
         self._seen = last.later or seen
         said = [each.message for each in last.diagnostics if each.code == "stderr"]
         failures = [
-            self._exit_failure(
-                f"the program of {name}"
-                if seen and name != (seen.program or MAIN)
-                else "the program",
-                how,
-                self._last_sent,
-            )._replace(detail="\n".join(said))
+            self._terminal_exit(name, how, seen)._replace(detail="\n".join(said))
             for name, kind, how in ended
             if kind == "terminal" and how is not None and not self._may_end(name, how)
         ]
@@ -267,7 +261,14 @@ class _Judge:
         asked = name in self._stopped and how in _EXITS_ON_REQUEST
         return asked or name in self._excused or how == Exit("code", 0)
 
-    def _exit_failure(self, who: str, how: Exit, epoch: Epoch | None) -> Failure:
+    def _terminal_exit(self, name: str, how: Exit, seen: Observation | None) -> Failure:
+        after_command = seen and seen.command and seen.command.is_current
+        if seen is None or (name == (seen.program or MAIN) and not after_command):
+            return self._exit_failure("the program", how, self._last_sent)
+        who = f"the program on terminal {name.removeprefix('terminal ')}"
+        return self._exit_failure(who, how, self._last_sent, f"`- switch: {name}` and ")
+
+    def _exit_failure(self, who: str, how: Exit, epoch: Epoch | None, first: str = "") -> Failure:
         value = str(how.value).removeprefix("SIG")
         written = value if how.kind == "code" else f"{{signal: {value}}}"
         what = Explanation(f"{who} ended with {how}, which no step expected")
@@ -276,7 +277,7 @@ class _Judge:
             source=failure.source or self._scenario.launch_source,
             activity="",
             code="unexpected-exit",
-            hints=(f"if that is right, add `- expect: {{exit: {written}}}`",),
+            hints=(f"if that is right, add {first}`- expect: {{exit: {written}}}`",),
         )
 
     def _unmet(self, item: Expected, epoch: Epoch, seen: Observation) -> Failure:

@@ -30,7 +30,9 @@ def test_an_exit_check_for_a_command_excuses_no_terminal(tmp_path):
           - run: {shell: "echo > go; exit 3"}
           - expect: {exit: 3}
         """
-    assert "the program ended with exit code 3, which no step" in fails(tmp_path, scenario)
+    printed = fails(tmp_path, scenario)
+    assert "the program on terminal main ended with exit code 3, which no step" in printed
+    assert "add `- switch: main` and `- expect: {exit: 3}`" in printed
 
 
 def test_an_input_for_an_ended_terminal_fails(tmp_path):
