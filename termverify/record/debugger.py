@@ -42,7 +42,7 @@ _Choices = dict[Input | None, tuple[str, Callable[[], None] | None]]
 
 def require_terminal() -> Callable[[], None]:
     """Return what restores the terminal if a worker dies while it debugs. Raises UsageError."""
-    return UserTerminal("--debug").rescuer()
+    return UserTerminal("--debug").rescue
 
 
 def debug(pause: Pause, scenario: Scenario, result: Result) -> None:

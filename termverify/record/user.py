@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from termverify.errors import UsageError
 from termverify.record.keyboard import KeyDecoder
@@ -17,14 +17,49 @@ from termverify.transcript.inputs import Input, Mouse
 _ESCAPE_SECONDS = 0.03
 
 
+if sys.platform == "win32":
+
+    class _Modes:
+        def __init__(self, purpose: str) -> None:
+            raise UsageError(f"{purpose} needs a POSIX terminal; on Windows, use it under WSL")
+
+        def make_raw(self) -> None: ...
+
+        def restore(self) -> bool:
+            return False
+
+else:
+    import termios
+    import tty
+
+    class _Modes:
+        """The terminal's modes as they were found."""
+
+        def __init__(self, purpose: str) -> None:
+            for descriptor, name in enumerate(("input", "output")):
+                if not os.isatty(descriptor):
+                    raise UsageError(
+                        f"{purpose} is used by hand, and standard {name} is not a terminal"
+                    )
+            self._found = termios.tcgetattr(0)
+
+        def make_raw(self) -> None:
+            tty.setraw(0, termios.TCSANOW)
+
+        def restore(self) -> bool:
+            """True if they had changed. Unread input is dropped: it was meant for the program."""
+            with contextlib.suppress(termios.error):
+                if termios.tcgetattr(0) != self._found:
+                    termios.tcsetattr(0, termios.TCSANOW, self._found)
+                    termios.tcflush(0, termios.TCIFLUSH)
+                    return True
+            return False
+
+
 class UserTerminal:
     def __init__(self, purpose: str) -> None:
         """`purpose` is the command or option that needs it."""
-        if sys.platform == "win32":
-            raise UsageError(f"{purpose} needs a POSIX terminal; on Windows, use it under WSL")
-        if not (os.isatty(0) and os.isatty(1)):
-            stream = "output" if os.isatty(0) else "input"
-            raise UsageError(f"{purpose} is used by hand, and standard {stream} is not a terminal")
+        self._modes = _Modes(purpose)
         self.interrupted = False
         """A signal came, or the terminal was closed."""
         self.signal: int | None = None
@@ -51,35 +86,17 @@ class UserTerminal:
 
     @contextlib.contextmanager
     def raw_mode(self) -> Iterator[None]:
-        assert sys.platform != "win32"
-        import termios
-        import tty
-
         sys.stdout.flush()
-        saved = termios.tcgetattr(0)
         try:
-            tty.setraw(0, termios.TCSANOW)
+            self._modes.make_raw()
             yield
         finally:
-            # Unread input is dropped: it was meant for the program, and not for the user's shell.
-            with contextlib.suppress(termios.error):
-                termios.tcsetattr(0, termios.TCSANOW, saved)
-                termios.tcflush(0, termios.TCIFLUSH)
+            self._modes.restore()
 
-    def rescuer(self) -> Callable[[], None]:
-        """Return a function that undoes what another process has left on, if it was killed."""
-        assert sys.platform != "win32"
-        import termios
-
-        saved = termios.tcgetattr(0)
-
-        def rescue() -> None:
-            with contextlib.suppress(termios.error):
-                if termios.tcgetattr(0) != saved:
-                    termios.tcsetattr(0, termios.TCSAFLUSH, saved)
-                    self.write(Mirror(alternate=True).closing())
-
-        return rescue
+    def rescue(self) -> None:
+        """Undo what another process has left on, if it was killed while it had the terminal."""
+        if self._modes.restore():
+            self.write(Mirror(alternate=True).closing())
 
     @contextlib.contextmanager
     def showing(self, display: Mirror | Viewport) -> Iterator[None]:

@@ -35,6 +35,7 @@ from termverify.transcript.observation import Excerpt
 _MOST_HELD = 4096
 _MOST_COMPARED = 32
 """Echo comes in order, so only the first lines that are awaited need be looked for."""
+_MOST_BLANKS_AT_A_WRAP = 16
 _OTHER_ENTERS = (Key(("Control", "j")), Key(("Control", "m")), Key(("Alt", "Enter")))
 _LINE_END = re.compile(r"\r\n?|\n")
 _UP_TO_CONTROL = re.compile(r"(?s).*[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
@@ -89,6 +90,7 @@ class _InputLine(NamedTuple):
 class _TypedAhead(NamedTuple):
     text: str
     submitted: bool
+    squeezed: str
     needs_prompt: bool
     """It has been echoed once, so only a line editor would do so again."""
 
@@ -177,11 +179,11 @@ class EchoFilter:
             self._prompts.add(typing.prompt.strip())
         waiting = [text for text in map(_after_controls, later) if text.strip()]
         if not cooked or (mode and mode.echo):
-            self._ahead += [_TypedAhead(text, False, needs_prompt=False) for text in waiting]
+            self._ahead += [_typed_ahead(text, False, needs_prompt=False) for text in waiting]
         if not program_reads and typing.text.strip() and not (found and raw):
-            self._ahead.append(_TypedAhead(typing.text, submitted, needs_prompt=True))
+            self._ahead.append(_typed_ahead(typing.text, submitted, needs_prompt=True))
         if not raw:
-            self._ahead += [_TypedAhead(text, False, needs_prompt=True) for text in waiting]
+            self._ahead += [_typed_ahead(text, False, needs_prompt=True) for text in waiting]
 
     def _input_line(
         self, typing: _Typing, submitted: bool, mode: LineMode | None, found: _Found | None
@@ -251,22 +253,23 @@ class EchoFilter:
 
     def _awaited_part(self, stroke: _Stroke) -> str:
         """Return what a stroke has of a line that an editor may draw in pieces, or again."""
-        line, ahead = self._line, self._ahead[:_MOST_COMPARED]
-        awaited = [each.text for each in ahead if stroke.editing or not each.needs_prompt]
+        line, found = self._line, self._last_found
+        awaited = self._ahead[:_MOST_COMPARED]
         if line and not line.shown and not (line.mode and line.mode.cooked):
-            awaited.append(line.typing.text)
-        if not (awaited or self._last_found) or not (drawn := _squeezed(stroke.text)):
+            awaited.append(_typed_ahead(line.typing.text, False, needs_prompt=False))
+        if not (awaited or found) or not (drawn := _squeezed(stroke.text)):
             return ""
-        if self._last_found and drawn in _squeezed(self._last_found.typing.text):
+        if found and drawn in _squeezed(found.typing.text):
             return stroke.text
         if self._terminal.alternate_screen:
             return ""
         # What starts a row is more likely an answer than a piece of a line after its prompt.
         may_be_piece = stroke.editing or stroke.column or stroke.text[0] == " "
-        for text in awaited:
-            if drawn == _squeezed(text) or (may_be_piece and drawn in _squeezed(text)):
+        for text, _, squeezed, needs_prompt in awaited:
+            is_part = drawn in squeezed if may_be_piece else drawn == squeezed
+            if is_part and (stroke.editing or not needs_prompt):
                 return stroke.text
-            if stroke.editing and text.strip() and text.strip() in stroke.text:
+            if stroke.editing and squeezed and text.strip() in stroke.text:
                 return text.strip()
         return ""
 
@@ -316,7 +319,12 @@ class EchoFilter:
             self._ahead.pop()
 
     def _end_other_line(self, line_feed: _Stroke) -> None:
+        # A long paste comes here for every line, so most are ruled out by a look at one row.
+        in_row = _squeezed(self._terminal.row_text(line_feed.row) or "")
+        may_go_on = self._is_full(line_feed.row - 1, _MOST_BLANKS_AT_A_WRAP)
         for index, ahead in enumerate(self._ahead[:_MOST_COMPARED]):
+            if not (may_go_on or ahead.squeezed in in_row or "\n" in ahead.text):
+                continue
             if not (found := self._find(ahead.text)):
                 continue
             by_editor = line_feed.editing or any(s.editing for s in self._strokes_in(found))
@@ -329,6 +337,8 @@ class EchoFilter:
                 )
                 removed = sure and ahead.submitted
                 self._keep_watching(self._take_found(typing, found, line_feed.row, removed, None))
+                if not self._line:
+                    self._release()
                 return
 
     def _keep_watching(self, line: _InputLine) -> None:
@@ -488,6 +498,10 @@ class EchoFilter:
         self._echoed += self._take_echoed()
         self._terminal.add_output("".join(stroke.text for stroke in self._held))
         self._held = []
+
+
+def _typed_ahead(text: str, submitted: bool, needs_prompt: bool) -> _TypedAhead:
+    return _TypedAhead(text, submitted, _squeezed(text), needs_prompt)
 
 
 def _after_controls(typed: str) -> str:
