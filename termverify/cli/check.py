@@ -1,3 +1,5 @@
+"""`termverify check`."""
+
 import argparse
 
 from termverify.cli.arguments import add_paths
@@ -10,12 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from termverify.plan import compile_steps
+    from termverify.report.wording import count
     from termverify.runner.selection import Selection
     from termverify.scenario.loading import load
 
     scenarios = Selection().of(load(arguments.paths, strict=True))
-    epochs = sum(len(compile_steps(each.steps, each.launch.timeout)) for each in scenarios)
-    counts = {"scenario": len(scenarios), "epoch": epochs, "file": len({s.file for s in scenarios})}
-    print("valid: " + ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items()))
+    files = {scenario.file for scenario in scenarios}
+    print(f"valid: {count(len(scenarios), 'scenario')}, {count(len(files), 'file')}")
     return 0
