@@ -65,10 +65,10 @@ function failureAreas(failures) {
 }
 
 /** The command, the current terminal and the other programs, of a step or of a failure. */
-function programViews({ command, screen, program, programs }, batch, areas) {
+function programViews({ command, screen, program, program_state, programs }, batch, areas) {
   const compared = programs.find(({ kind }) => kind === "compared")?.screen;
   const marks = [...areas, ...differingRows(screen, compared)];
-  const title = program && caption("", program, !compared && "current terminal");
+  const title = program && caption(!compared && "current terminal", program, program_state || (!compared && "running"));
   return [
     command && commandView(command),
     screen && make(compared ? "figure.compared-program" : "figure", title, terminalView(screen, batch, marks)),

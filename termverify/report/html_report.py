@@ -39,7 +39,8 @@ _MOST_LINES = 400
 
 def render_html(suite: Suite, templates: str | None) -> str:
     suite = printable_throughout(suite)
-    results = sorted(suite.results, key=lambda result: _rank(result, suite.strict))
+    results = [result._replace(steps=wording.shown_steps(result)) for result in suite.results]
+    results.sort(key=lambda result: _rank(result, suite.strict))
     batches, thinned = _batches(results, suite.strict)
     foreground, background = colors(DEFAULT_STYLE)
     return Renderer(templates).render(

@@ -12,6 +12,7 @@ from termverify.verdict.results import (
     ProgramView,
     Result,
     Status,
+    StepResult,
     Suite,
     fails,
 )
@@ -94,6 +95,21 @@ def program_title(program: ProgramView) -> str:
     name = f"service {program.name}" if program.kind == "service" else program.name
     state = program.state or ("running" if program.kind in ("service", "terminal") else "")
     return one_line(f"{name} ({state})" if state else name)
+
+
+def terminal_title(moment: Failure | StepResult) -> str:
+    """`editor`, or `editor (exit code 0)`. Empty where a scenario has one program."""
+    ended = moment.program and moment.program_state
+    return f"{moment.program} ({ended})" if ended else moment.program
+
+
+def shown_steps(result: Result) -> tuple[StepResult, ...]:
+    """Leave out the start of a run that has no program until a step starts one."""
+    return tuple(
+        step
+        for step in result.steps
+        if step.action != "start" or step.check or step.screen or step.programs or not step.held
+    )
 
 
 def origin(result: Result) -> Source:

@@ -69,6 +69,8 @@ class StepResult(NamedTuple):
     programs: tuple[ProgramView, ...] = ()
     elapsed_ms: int | None = None
     """The virtual time since the start. None in real time."""
+    program_state: str = ""
+    """How the program of `screen` ended. Empty while it runs."""
 
 
 class Failure(NamedTuple):
@@ -100,6 +102,8 @@ class Failure(NamedTuple):
     command: CommandView | None = None
     """The last `run`, unless an input, a `start` or a `switch` has made it irrelevant."""
     programs: tuple[ProgramView, ...] = ()
+    program_state: str = ""
+    """How the program of `screen` ended. Empty while it runs."""
 
 
 class Notice(NamedTuple):

@@ -266,7 +266,7 @@ def test_commands_services_terminals_regions_macros_and_virtual_time(opened, sev
     page = opened(Suite((several,)))
     captions = [
         "$notes send 7exit code 2",
-        "maincurrent terminal",
+        "current terminalmainrunning",
         "serviceapirunning",
         "editorexit code 0",
     ]

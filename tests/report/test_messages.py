@@ -89,3 +89,8 @@ def test_every_format_shows_the_programs_and_the_virtual_time_of_a_real_run(tmp_
         for part in ("log2", "first3", "second4", "out5", "err6", "exit code 7", "15 min"):
             assert part in text
     assert [step["elapsed_ms"] for step in done.results[0]["steps"]] == [0, 0, 900_000, 900_000]
+
+
+def test_steps_begin_with_the_first_program(tmp_path):
+    printed = run_yaml(tmp_path, "steps: [run: 'true']", "-v").stdout
+    assert "1. run true" in printed
