@@ -1,6 +1,6 @@
-"""Runs a workload with pexpect and pyte, or with tui-test, and prints how many scenarios passed.
+"""Runs a workload with pexpect and pyte, tui-test or tmux, and prints how many scenarios passed.
 
-python peer.py pexpect|tui-test WORKLOAD.json [careful]
+python peer.py pexpect|tui-test|tmux WORKLOAD.json [careful]
 
 With `careful`, pexpect keeps its pause before each input, and tui-test waits for an idle screen
 between two inputs that have no check between them.
@@ -120,6 +120,49 @@ async def with_tui_test(scenario, folder):
     return True
 
 
+def with_tmux(runs):
+    """One server of our own for all scenarios, and a session for each, polled with no sleep."""
+    import subprocess
+    import time
+
+    def tmux(*words):
+        command = ["tmux", "-S", f"{private}/socket", "-f", f"{private}/tmux.conf", *words]
+        return subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True).stdout
+
+    def answers(text, seconds, *question):
+        deadline = time.monotonic() + seconds
+        while text not in tmux(*question):
+            if time.monotonic() > deadline:
+                return False
+        return True
+
+    def passes(scenario, folder):
+        home, timeout = prepare(folder, scenario)["HOME"], scenario.get("timeout", 5)
+        size = f"-x{COLUMNS}", f"-y{ROWS}"
+        tmux("new-session", "-d", *size, "-c", folder, "-e", f"HOME={home}", *scenario["command"])
+        verbs = {
+            "submit": lambda text: not tmux("send-keys", "-l", text + "\r"),
+            "press": lambda key: not tmux("send-keys", key),
+            "expect": lambda text: answers(text, timeout, "capture-pane", "-p"),
+            "exit": lambda code: answers(
+                f"<{code}>", timeout, "display", "-p", "<#{pane_dead_status}>"
+            ),
+        }
+        try:
+            return all(verbs[verb](value) for verb, value in actions(scenario))
+        finally:
+            tmux("kill-session")
+
+    with tempfile.TemporaryDirectory() as private:
+        with open(f"{private}/tmux.conf", "w") as file:
+            file.write("set -g status off; set -g exit-empty off\n")
+            file.write("set -g remain-on-exit on; set -g remain-on-exit-format ''\n")
+        try:
+            return sum(passes(*run) for run in runs)
+        finally:
+            tmux("kill-server")
+
+
 def each_in_a_folder(scenarios):
     for scenario in scenarios:
         with tempfile.TemporaryDirectory() as folder:
@@ -131,6 +174,8 @@ def main(tool, path):
         runs = each_in_a_folder(json.load(file))
     if tool == "pexpect":
         return sum(with_pexpect(*run) for run in runs)
+    if tool == "tmux":
+        return with_tmux(runs)
     import asyncio
 
     async def count():

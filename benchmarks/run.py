@@ -36,12 +36,13 @@ def main():
     parser.add_argument(
         "--against", type=Path, metavar="CHECKOUT", help="time this checkout too, in turns"
     )
+    parser.add_argument("--turns", type=int, metavar="N", help="time each tool at most N times")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.rows if name not in known]:
         parser.error(f"there is no row {unknown[0]}; choose from {' '.join(known)}")
     tools.install(arguments.against)
     timed = [name for name in arguments.rows if name in speed.ROWS]
-    met = [speed.main(timed, bool(arguments.against))] if timed else []
+    met = [speed.main(timed, bool(arguments.against), arguments.turns)] if timed else []
     met += [OTHER_ROWS[name]() for name in arguments.rows if name in OTHER_ROWS]
     return 0 if all(met) else 1
 

@@ -10,7 +10,7 @@ import workloads
 from tools import BIN, OTHER, OURS, PEXPECT, TUI_TEST, Workload, print_heading, print_row
 
 VIRTUAL = "--clock=virtual"
-REAL_TIME = "real time"
+REAL_TIME, TMUX = "real time", "tmux"
 ENOUGH_RUNS, ENOUGH_SECONDS = 3, 10
 
 
@@ -42,24 +42,25 @@ def in_virtual_time(title, scenarios, most_of_real_time=None, peers=None):
 
 
 def short():
-    title, peers = "100 short scenarios of less and sqlite3", {TUI_TEST: 0.15, PEXPECT: 1, OTHER: 1}
+    title = "100 short scenarios of less and sqlite3"
+    peers = {TUI_TEST: 0.15, PEXPECT: 1, TMUX: None, OTHER: 1}
     yield on_a_terminal(title, workloads.short_scenarios(100), peers)
 
 
 def rounds():
     title = "1,000 rounds of submit and expect in sqlite3"
-    peers = {TUI_TEST: 0.5, PEXPECT: None, OTHER: None}
+    peers = {TUI_TEST: 0.5, PEXPECT: None, TMUX: None, OTHER: None}
     yield on_a_terminal(title, [workloads.sqlite(1, 1000)], peers, 3)
 
 
 def flood():
     # pyte takes minutes over this.
-    peers = {TUI_TEST: 2, OTHER: None}
+    peers = {TUI_TEST: 2, TMUX: None, OTHER: None}
     yield on_a_terminal("`seq 1000000`, then a prompt", workloads.flood(), peers, 5)
 
 
 def echo():
-    peers = dict.fromkeys((TUI_TEST, PEXPECT, OTHER))
+    peers = dict.fromkeys((TUI_TEST, PEXPECT, TMUX, OTHER))
     row = on_a_terminal("One `echo` scenario", workloads.echo(), peers, 21)
     bare = partial(Workload([]).seconds_of, BIN / "python", "-c", "pass")
     yield row._replace(beside=row.beside | {"`python -c pass`": Beside(bare, 10)})
@@ -82,9 +83,9 @@ def commands():
     work = Workload([workloads.five_commands()] * 100)
     beside = {}
     for tool, (suffix, script) in workloads.five_commands_for_peers().items():
-        # One file holds all of bats's tests, which is its quickest way. The others cannot do so.
+        # One file for all is the quickest way for bats and sh. The others cannot do so.
         texts = [script.replace("NUMBER", str(number)) for number in range(work.count)]
-        texts = ["".join(texts)] if tool == "bats" else texts
+        texts = ["".join(texts)] if tool in ("bats", "sh") else texts
         names = [f"{number}.{suffix}" for number in range(len(texts))]
         for name, text in zip(names, texts, strict=True):
             (work.folder / name).write_text(text)
@@ -134,10 +135,11 @@ def medians(runs, turns):
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
-def measure(row, with_other):
+def measure(row, with_other, most_turns):
     """Print a row's lines, and return whether it met its targets."""
     beside = {name: each for name, each in row.beside.items() if with_other or name != OTHER}
-    times = medians({OURS: row.ours} | {name: it.seconds for name, it in beside.items()}, row.turns)
+    runs = {OURS: row.ours} | {name: each.seconds for name, each in beside.items()}
+    times = medians(runs, min(row.turns, most_turns or row.turns))
     ours = times.pop(OURS)
     first, missed = (row.title, f"{ours:.3f} s"), False
     if row.most_seconds:
@@ -152,7 +154,7 @@ def measure(row, with_other):
     return not missed
 
 
-def main(names, with_other):
+def main(names, with_other, most_turns):
     print_heading("Work", OURS, "Beside", "Its time", "Ratio", "At most")
-    met = [measure(row, with_other) for name in names for row in ROWS[name]()]
+    met = [measure(row, with_other, most_turns) for name in names for row in ROWS[name]()]
     return all(met)

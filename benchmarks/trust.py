@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import workloads
 from tools import OURS, TOOLS, Workload, print_heading, print_row
@@ -38,8 +39,9 @@ def false_passes():
 
 def flakes():
     sound = Workload(workloads.race_prone(RUNS))
-    with busy_loops():
-        counts = [RUNS - passed(sound, tool) for tool in TOOLS]
+    # The tools run at the same time, which adds to the load and takes half as long.
+    with busy_loops(), ThreadPoolExecutor(len(TOOLS)) as threads:
+        counts = list(threads.map(lambda tool: RUNS - passed(sound, tool), TOOLS))
     print_heading("", *TOOLS)
     print_row(f"Flakes in {RUNS:,} runs beside {BUSY_LOOPS} busy loops", *counts)
     return counts[0] == 0

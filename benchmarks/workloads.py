@@ -130,18 +130,21 @@ def five_commands():
 
 def five_commands_for_peers():
     """Return each tool's file suffix and script. `exec` keeps testscript from its built-ins."""
-    testscript, bats = "", ""
+    testscript, bats, sh = "", "", ""
     cram = f"  $ printf {_FRUIT!r} > fruit.txt\n"
     for command, word in _COMMANDS.items():
         testscript += f"exec {command}\n" + f"stdout {word}\n" * bool(word)
         bats += f"run {command}; [ $status = 0 ]\n" + f"[[ $output == *{word}* ]]\n" * bool(word)
+        sh += f'out=$({command})\n[ "${{out#*{word}}}" != "$out" ]\n' if word else f"{command}\n"
         cram += f"  $ {command}\n" + f"  *{word}* (glob)\n" * bool(word)
         cram += "  pear\n" * command.startswith("sort")
     bats = f"cd $BATS_TEST_TMPDIR; printf {_FRUIT!r} > fruit.txt\n{bats}"
+    sh = f'cd "$(mktemp -d)"; printf {_FRUIT!r} > fruit.txt\n{sh}cd; rm -r "$OLDPWD"\n'
     return {
         "testscript": ("txtar", f"{testscript}-- fruit.txt --\n{_FRUIT}"),
         "cram": ("t", cram),
         "bats": ("bats", f'@test "case NUMBER" {{\n{bats}}}\n'),
+        "sh": ("sh", f"set -e\n{sh}"),
     }
 
 
