@@ -15,9 +15,8 @@ from termverify.errors import InputError, InvalidFileError, RunError
 from termverify.launch import MAIN, Command
 from termverify.plan import Epoch
 from termverify.record.draft import Draft
-from termverify.record.live import LEAVE, Handover
+from termverify.record.handover import LEAVE, Handover, RecordedInput
 from termverify.record.mirror import Mirror, Viewport
-from termverify.record.recorded import RecordedInput
 from termverify.record.user import UserTerminal
 from termverify.report.console import Console
 from termverify.report.escape import one_line

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from termverify.checks.check import Check
 from termverify.checks.process import ExitCheck
 from termverify.record import passwords
-from termverify.record.expectations import ReplayedStep, expectation_for
-from termverify.record.phrases import Phrases
-from termverify.record.recorded import RecordedInput
+from termverify.record.expectations import Phrases, ReplayedStep, expectation_for
+from termverify.record.handover import RecordedInput
 from termverify.record.steps import gathered
 from termverify.scenario.variables import late, map_text, replace_all, unbind
 from termverify.scenario.writing import append_step, to_yaml

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from termverify.record.handover import RecordedInput
 from termverify.record.keyboard import LINE_FEED, TAB
-from termverify.record.recorded import RecordedInput
 from termverify.transcript.inputs import ENTER, ESCAPE, Key, Mouse, Paste
 
 _WORDS = (

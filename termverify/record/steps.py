@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from termverify.record.handover import RecordedInput, ScreenState
 from termverify.record.keyboard import BACKSPACE, LINE_FEED
-from termverify.record.recorded import RecordedInput, ScreenState
 from termverify.transcript.inputs import (
     ENTER,
     Input,

@@ -2,9 +2,9 @@
 
 import pytest
 
+from termverify.record.expectations import Phrases
 from termverify.record.keyboard import KeyDecoder
 from termverify.record.mirror import Mirror
-from termverify.record.phrases import Phrases
 from termverify.transcript.inputs import describe
 
 
