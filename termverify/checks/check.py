@@ -56,7 +56,7 @@ class Explanation(NamedTuple):
     found: str = ""
     """Text that is there and should not be, for reports to mark."""
     code: str = ""
-    """`stored-missing` or `stored-differs`, where `--update` would write a file."""
+    """Where an update would mend it: `stored-missing`, `stored-differs` or `equals-differs`."""
 
 
 class Needs(NamedTuple):

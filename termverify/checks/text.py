@@ -269,9 +269,10 @@ def _at(unit: str | None, content: Content, wanted: str) -> str:
 
 def _difference(source: Target, content: Content, wanted: str) -> Explanation:
     text, message = without_blank_tail(content.excerpt.text), f"{source.name()} differs"
+    why = Explanation(message, region=content.area, code="equals-differs")
     if "\n" in wanted + text:
-        return Explanation(message, detail=explaining.diff(wanted, text), region=content.area)
-    return Explanation(message, quote(wanted), quote(explaining.tail(text)), region=content.area)
+        return why._replace(detail=explaining.diff(wanted, text))
+    return why._replace(expected=quote(wanted), actual=quote(explaining.tail(text)))
 
 
 def _each(target: Target, how: Matcher, node: Written, texts: list[str]) -> Found:

@@ -291,6 +291,9 @@ class _Judge:
         else:
             what = item.check.explain(seen)
         failure = self._failure(what, epoch, epoch.waiter)._replace(source=item.source)
+        if what.code == "equals-differs" and not epoch.gave_up:
+            hint = "if the new text is right, `termverify run --update-inline` writes it"
+            failure = failure._replace(hints=(hint,))
         if checks_exit([item.check]) or epoch.gave_up:
             failure = failure._replace(activity=_why_given_up(epoch))
         return failure
@@ -320,6 +323,7 @@ class _Judge:
             program=seen.program if seen else "",
             command=command,
             programs=self._programs(),
+            program_state=str(seen.exit or "") if seen else "",
         )
 
     def _last_input(self) -> str:
@@ -374,6 +378,7 @@ class _Judge:
             self._command_view(epoch),
             self._programs(),
             seen.elapsed_ms,
+            str(seen.exit or ""),
         )
 
 
