@@ -16,7 +16,9 @@ from termverify.transcript.inputs import quote
 from termverify.transcript.observation import Frame, Observation, Span
 from termverify.transcript.redaction import Redactor
 
-_STYLES_HEADING = "--- styles ---"
+_OLDER_HEADING = "--- styles ---"
+# Without the second line, a file that names no link could be from before links were known.
+_HEADING = _OLDER_HEADING + "\n(with links, hidden and blinking text)"
 _PLACEHOLDER = r"<(?:masked|root|home|here|run|prepared|(?:port|secret):[^<> ]+)>"
 
 
@@ -94,10 +96,10 @@ class SnapshotCheck(NamedTuple):
             yield _tidy(mask_text(self.redactor.redact_output(shown), self.masks))
             return
         redacted = self.redactor.redact_frame(shown).lines
-        yield self._text(shown, redacted, list(self._lines(shown, redacted)))
+        yield self._text(shown, redacted, list(self._lines(shown, redacted)), _HEADING)
         plainer = shown._replace(spans=shown.spans and tuple(map(_older_spans, shown.spans)))
         redacted = self.redactor.whole_only().redact_frame(shown).lines
-        yield self._text(plainer, redacted, [[row] for row in range(len(redacted))])
+        yield self._text(plainer, redacted, [[row] for row in range(len(redacted))], _OLDER_HEADING)
 
     def _lines(self, frame: Frame, redacted: Sequence[str]) -> Iterator[list[int]]:
         """Yield the rows that make each line of the file.
@@ -114,13 +116,15 @@ class SnapshotCheck(NamedTuple):
                 yield from [rows] if varies else ([each] for each in rows)
                 rows = []
 
-    def _text(self, frame: Frame, redacted: Sequence[str], lines: list[list[int]]) -> str:
+    def _text(
+        self, frame: Frame, redacted: Sequence[str], lines: list[list[int]], heading: str
+    ) -> str:
         text = "\n".join(_joined(frame, redacted, rows) for rows in lines)
         text = _tidy(mask_text(text, self.masks))
         if not self.styles:
             return text
         kept = set(text.split("\n")) | {""}
-        listed = [text.rstrip("\n"), _STYLES_HEADING]
+        listed = [text.rstrip("\n"), heading]
         for number, rows in enumerate(lines, 1):
             line = frame.lines[rows[0]]
             for start, end, style in _spans(frame, rows):

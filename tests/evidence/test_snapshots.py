@@ -58,7 +58,8 @@ def test_masks_secrets_and_the_root_stay_out(tmp_path):
 def test_styles_count_only_when_asked_for(tmp_path):
     styled = "{name: first, styles: true}"
     passes(tmp_path, greeting("a \\033[1;31mhot", snapshot=styled), "--update")
-    assert (tmp_path / STORED).read_text() == 'a hot\n--- styles ---\n1:3 "hot" fg red, bold\n'
+    heading = "--- styles ---\n(with links, hidden and blinking text)"
+    assert (tmp_path / STORED).read_text() == f'a hot\n{heading}\n1:3 "hot" fg red, bold\n'
     assert "fg blue" in fails(tmp_path, greeting("a \\033[1;34mhot", snapshot=styled))
 
 
@@ -180,6 +181,14 @@ def test_a_styled_snapshot_from_before_links_and_blinking_still_passes(tmp_path)
     passes(tmp_path, scenario, "--update")
     assert '1:2 "b" bold, blink\n1:4 "c" link "http://x"\n' in (tmp_path / STORED).read_text()
     fails(tmp_path, scenario.replace("http://x", "http://y"))
+
+
+@posix_only
+@pytest.mark.parametrize("added", ["\\033[8m", "\\033[5m", "\\033]8;;http://x\\007"])
+def test_a_styled_snapshot_notices_the_first_hidden_blinking_or_linked_text(tmp_path, added):
+    styled = "{name: first, styles: true}"
+    passes(tmp_path, greeting("ab", snapshot=styled), "--update")
+    fails(tmp_path, greeting(f"a{added}b", snapshot=styled))
 
 
 @posix_only
