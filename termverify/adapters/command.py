@@ -4,14 +4,14 @@ from termverify.screen.output import LIMIT
 from termverify.system.process import OutputPipe, Process
 from termverify.transcript.observation import Excerpt
 
-_TAIL_BYTES = 16 * 1024
+TAIL_BYTES = 16 * 1024
 
 
 class Stream:
     """What came through a pipe, in bounded memory: past the limit, the start is dropped."""
 
-    def __init__(self, pipe: OutputPipe | None) -> None:
-        self._pipe = pipe
+    def __init__(self, pipe: OutputPipe | None, limit: int = LIMIT) -> None:
+        self._pipe, self._limit = pipe, limit
         self._data = bytearray()
         self._dropped = False
         self._excerpt: Excerpt | None = None
@@ -23,12 +23,15 @@ class Stream:
     def pump(self) -> bool:
         data = self._pipe.read() if self._pipe else b""
         if data:
-            self._data += data
-            self._excerpt = None
-            if len(self._data) > LIMIT:
-                del self._data[:-LIMIT]
-                self._dropped = True
+            self.add(data)
         return bool(data)
+
+    def add(self, data: bytes) -> None:
+        self._data += data
+        self._excerpt = None
+        if len(self._data) > self._limit:
+            del self._data[: -self._limit]
+            self._dropped = True
 
     def text(self) -> Excerpt:
         if self._excerpt is None:
@@ -37,8 +40,9 @@ class Stream:
 
     def tail(self) -> str:
         """Return the last lines. A line that is cut could hold part of a secret, so it goes."""
-        text = self._data[-_TAIL_BYTES:].decode(errors="replace")
-        return text if len(self._data) <= _TAIL_BYTES else "…\n" + text.partition("\n")[2]
+        text = self._data[-TAIL_BYTES:].decode(errors="replace")
+        is_cut = self._dropped or len(self._data) > TAIL_BYTES
+        return "…\n" + text.partition("\n")[2] if is_cut else text
 
 
 class CommandAdapter:

@@ -1,16 +1,17 @@
-"""What the adapters share whose subjects answer each input themselves: JSONL and direct.
+"""How an epoch went, and what the JSONL and direct adapters have in common.
 
     negotiate  start  dispatch*  close
 
-One epoch is in flight at a time. After an outcome with an `end`, or a receipt without a tier,
-only `close` follows. `close` may come at any moment, and no call blocks past its deadline.
-A program on a terminal or on pipes gives no answers, so the session has to wait for it instead.
+Their subjects answer each input themselves. One epoch is in flight at a time. After an outcome
+with an `end`, or a receipt without a tier, only `close` follows. `close` may come at any moment,
+and no call blocks past its deadline.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from termverify.transcript.inputs import Input
+from termverify.errors import InputError
+from termverify.transcript.inputs import Clipboard, Input, Mouse, Paste, Signal, Text
 from termverify.transcript.model import Diagnostic, End, Finished, Receipt
 from termverify.transcript.observation import Observation
 
@@ -34,9 +35,6 @@ class Adapter(Protocol):
         A tier below the launch's `require` is the session's to refuse.
         """
 
-    def refusal(self, planned: Input) -> str | None:
-        """Say why this adapter cannot take an input. Asked before the start."""
-
     def start(self, timeout: float) -> Outcome:
         """Give the first observation. Raises RunError if the program cannot be started."""
 
@@ -45,3 +43,17 @@ class Adapter(Protocol):
 
     def close(self) -> Finished | None:
         """End the subject, and say how it ended if it was ever started."""
+
+
+def refusal_of(planned: Input, adapter: str) -> str | None:
+    """Say why a subject that has no terminal cannot take an input."""
+    if isinstance(planned, Mouse | Signal | Clipboard):
+        return f"the {adapter} adapter takes no {planned.kind} input; use `adapter: terminal`"
+    return None
+
+
+def as_sent(sent: Input, adapter: str) -> Input:
+    """Raises InputError for what it cannot take. Nothing tells it a paste from typing."""
+    if reason := refusal_of(sent, adapter):
+        raise InputError(reason)
+    return Text(sent.text) if isinstance(sent, Paste) else sent

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from termverify.launch import ConstraintName, Launch, Tier
-from termverify.system import host, locales, zones
+from termverify.system import host, regional
 from termverify.transcript.model import Receipt
 
 _LOCALE_RIVALS = (
@@ -44,21 +44,21 @@ def seed_draft(seed: int, seeding: str) -> ReceiptDraft:
 
 
 def locale_draft(name: str) -> ReceiptDraft:
-    if problem := locales.locale_problem(name):
+    if problem := regional.locale_problem(name):
         return ReceiptDraft(None, name, problem)
-    variables = locales.locale_variables(name)
+    variables = regional.locale_variables(name)
     if variables is None:
-        return ReceiptDraft(None, name, locales.how_to_install(name))
+        return ReceiptDraft(None, name, regional.how_to_install_locale(name))
     mechanism = f"LANG={variables['LANG']}, and TERMVERIFY_LOCALE{host.REGIONAL_CAVEAT}"
-    variables["TERMVERIFY_LOCALE"] = tag = locales.language_tag(name)
+    variables["TERMVERIFY_LOCALE"] = tag = regional.language_tag(name)
     essential = () if tag == "C" else ("LANG", "LC_ALL")
     return ReceiptDraft("delivered", tag, mechanism, variables, _LOCALE_RIVALS, essential)
 
 
 def timezone_draft(name: str) -> ReceiptDraft:
-    if problem := zones.zone_problem(name):
+    if problem := regional.zone_problem(name):
         return ReceiptDraft(None, name, problem)
-    variables = zones.zone_variables(name) | {"TERMVERIFY_TIMEZONE": name}
+    variables = regional.zone_variables(name) | {"TERMVERIFY_TIMEZONE": name}
     mechanism = "TZ and TERMVERIFY_TIMEZONE"
     if "TZDIR" in variables:
         mechanism += ", with the zone file of the tzdata package"

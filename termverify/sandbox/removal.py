@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import time
 
 # Deeper folders are moved to the top first, so that no path outgrows the system's limit.
 _LONGEST_DESCENT = 100
@@ -18,8 +19,6 @@ def remove_tree(path: str) -> None:
         except OSError:
             return
         if attempt > 1:
-            import time
-
             time.sleep(0.05 * attempt)
         if _is_folder(status):
             _remove_folder(path)

@@ -8,7 +8,7 @@ from termverify.errors import RunError
 from termverify.system.process import ClockHook, Process, ProcessTree
 
 MOST_OUTPUT_BYTES = 256 * 2**20
-_TAIL_BYTES = 4096
+_TAIL_BYTES = 16 * 1024
 _TAIL_LINES = 12
 _LOOK_EVERY = 0.05
 
@@ -71,7 +71,7 @@ def tail(log: str) -> str:
     except OSError:
         return ""
     # The cut may have split a secret, whose remainder could no longer be recognised.
-    return "\n".join((lines[1:] if start and len(lines) > 1 else lines)[-_TAIL_LINES:])
+    return "\n".join((["…", *lines[1:]] if start else lines)[-_TAIL_LINES:])
 
 
 def _size(log: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from termverify.adapters.contract import Adapter, Outcome
+from termverify.adapters.contract import Adapter, Outcome, refusal_of
 from termverify.adapters.jsonl.adapter import JsonlAdapter
 from termverify.launch import Launch
 from termverify.sandbox.sandbox import Sandbox
@@ -19,11 +19,12 @@ class AnsweringProgram:
     def __init__(
         self, launch: Launch, workspace: Workspace, sandbox: Sandbox | None, run_id: str
     ) -> None:
+        self._kind = launch.adapter
         self._adapter: Adapter
         if sandbox is None:
             from termverify.adapters.direct.adapter import DirectAdapter
 
-            self._adapter = DirectAdapter(launch, workspace, run_id)
+            self._adapter = DirectAdapter(launch, workspace)
         else:
             self._adapter = JsonlAdapter(launch, sandbox, run_id)
 
@@ -31,7 +32,7 @@ class AnsweringProgram:
         return self._adapter.negotiate()
 
     def refusal(self, planned: Input) -> str | None:
-        return self._adapter.refusal(planned)
+        return refusal_of(planned, self._kind)
 
     def await_turn(self, coming: Input, timeout: float, last: Goal) -> Observation | None:
         return None

@@ -35,8 +35,8 @@ def opened(tmp_path):
 
     def make(kind, launch):
         workspace = Workspace(str(tmp_path))
-        place = workspace if kind is DirectAdapter else Sandbox(launch, workspace)
-        adapters.append(kind(launch, place, "run"))
+        rest = (workspace,) if kind is DirectAdapter else (Sandbox(launch, workspace), "run")
+        adapters.append(kind(launch, *rest))
         return adapters[-1]
 
     yield make

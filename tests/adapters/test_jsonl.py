@@ -67,8 +67,7 @@ def test_what_a_subject_is_sent(jsonl):
 
 def test_inputs_that_the_protocol_lacks_are_refused(started):
     adapter = started(ECHO)
-    assert adapter.refusal(Mouse("move", 0, 0))
-    for sent in (Signal("SIGINT"), Text("a" * (2**20 + 1)), Text("\ud800")):
+    for sent in (Mouse("move", 0, 0), Signal("SIGINT"), Text("a" * (2**20 + 1)), Text("\ud800")):
         with pytest.raises(InputError):
             adapter.dispatch(sent, PATIENT)
 

@@ -9,7 +9,7 @@ from support import linux_only, needs, posix_only
 
 from termverify.errors import RunError
 from termverify.launch import CONSTRAINT_ORDER
-from termverify.system import host, locales, zones
+from termverify.system import host, regional
 from termverify.system.linux import kernel
 
 pytestmark = posix_only
@@ -77,8 +77,8 @@ def test_a_variable_that_contradicts_a_chosen_constraint_is_unsupported(box, mon
 @pytest.mark.parametrize("glibc", [True, False])
 @linux_only
 def test_a_zone_comes_from_tzdata_on_a_host_without_zone_files(box, tmp_path, monkeypatch, glibc):
-    monkeypatch.setattr(zones, "HOST_ZONES", str(tmp_path))
-    monkeypatch.setattr(zones, "is_glibc", lambda: glibc)
+    monkeypatch.setattr(regional, "HOST_ZONES", str(tmp_path))
+    monkeypatch.setattr(regional, "is_glibc", lambda: glibc)
     made = box(timezone="Asia/Kathmandu")
     assert "tzdata" in made.receipts["timezone"].mechanism
     assert "tzdata" in made.sandbox.environment["TZDIR" if glibc else "TZ"]
@@ -111,7 +111,7 @@ def test_the_default_locale_is_utf_8(box):
     [("POSIX", "C"), ("C.utf8", "C"), ("de_DE.UTF-8", "de-DE"), ("sr-Latn-RS", "sr-Latn-RS")],
 )
 def test_both_spellings_give_one_tag(name, tag):
-    assert locales.language_tag(name) == tag
+    assert regional.language_tag(name) == tag
 
 
 @linux_only
@@ -137,13 +137,13 @@ def test_an_installed_locale_applies_and_the_program_can_choose_another(box, tmp
     if built.returncode:
         pytest.skip("missing: the sources of locales")
     monkeypatch.setenv("LOCPATH", str(tmp_path))
-    locales._is_installed.cache_clear()
+    regional._is_installed.cache_clear()
     for name in ("de-DE", "de_DE.UTF-8", "de"):
         months = box(locale=name).shell("date -d 2030-03-01 +%B; LC_TIME=C date -d 2030-03-01 +%B")
         assert months.split() == ["März", "March"]
     assert box(locale="de-DE", env=(("LC_ALL", "de_DE.utf8"),)).receipts["locale"].tier
     assert box(locale="de-DE", env=(("LC_ALL", "C"),)).receipts["locale"].tier is None
-    locales._is_installed.cache_clear()
+    regional._is_installed.cache_clear()
 
 
 def pretend_to_be(platform, monkeypatch):

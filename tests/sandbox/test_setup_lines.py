@@ -90,3 +90,9 @@ def test_virtual_time_passes_in_a_line_and_bounds_it(box):
     assert made.workspace.read("at").content.text == "50\n"
     made.sandbox.close()
     assert made.sandbox.processes.pids() == []
+
+
+def test_the_piece_of_a_line_that_was_cut_is_not_shown(box):
+    made = box(setup=("cat secret; exit 1",), files=(("secret", "s3cret" * 5000),))
+    with pytest.raises(RunError, match=r"exit code 1\n…$"):
+        made.sandbox.run_setup()

@@ -5,8 +5,7 @@ import os
 import traceback
 from collections.abc import Callable, Sequence
 
-from termverify.adapters.answering import as_sent, refusal_of
-from termverify.adapters.contract import Outcome
+from termverify.adapters.contract import Outcome, as_sent
 from termverify.adapters.direct.application import (
     Application,
     ContractError,
@@ -21,12 +20,10 @@ from termverify.adapters.direct.isolation import (
     Surroundings,
     call_within,
 )
-from termverify.errors import InputError
 from termverify.launch import ConstraintName, Launch
 from termverify.sandbox.environment import scenario_variables
 from termverify.sandbox.workspace import Workspace
-from termverify.system.locales import locale_problem
-from termverify.system.zones import zone_problem
+from termverify.system.regional import locale_problem, zone_problem
 from termverify.transcript.config import locale_tag
 from termverify.transcript.inputs import NOTHING, Advance, Input, Resize, Stop
 from termverify.transcript.model import Aborted, Finished, Receipt
@@ -42,7 +39,7 @@ class DirectAdapter:
     _imports: Imports
     _ports: Ports
 
-    def __init__(self, launch: Launch, workspace: Workspace, run_id: str) -> None:
+    def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._launch, self._workspace = launch, workspace
         self._surroundings: Surroundings | None = None
         self._open = contextlib.ExitStack()
@@ -71,9 +68,6 @@ class DirectAdapter:
             receipts.append(Receipt(name, "constructive", effective, mechanism))
         return receipts
 
-    def refusal(self, planned: Input) -> str | None:
-        return refusal_of(planned, "direct")
-
     def start(self, timeout: float) -> Outcome:
         launch, root = self._launch, self._workspace.root
         if launch.setup:
@@ -101,9 +95,7 @@ class DirectAdapter:
         return self._observe()
 
     def dispatch(self, sent: Input, timeout: float) -> Outcome:
-        if reason := self.refusal(sent):
-            raise InputError(reason)
-        sent = as_sent(sent)
+        sent = as_sent(sent, "direct")
         if sent == NOTHING:
             return Outcome(self._last)
         if isinstance(sent, Resize):
@@ -142,7 +134,7 @@ class DirectAdapter:
         except (KeyboardInterrupt, NoFactoryError):
             raise
         except BaseException as error:
-            return Outcome(None, end=_failure(error, str(self._surroundings.printed)))
+            return Outcome(None, end=_failure(error, self._surroundings.printed.tail().rstrip()))
         if self._exit is None:
             return Outcome(self._last)
         self._finished = Finished(self._exit)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any, TypeVar
 
-from termverify.adapters.answering import Tail
+from termverify.adapters.command import TAIL_BYTES, Stream
 from termverify.adapters.direct.application import Application, Ports
 from termverify.errors import RunError
 from termverify.system.alarm import repeating_alarm
@@ -92,14 +92,14 @@ class Imports:
 
 
 class _Sink(io.RawIOBase):
-    def __init__(self, tail: Tail) -> None:
-        self._tail = tail
+    def __init__(self, printed: Stream) -> None:
+        self._printed = printed
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self._tail.add(bytes(data))
+        self._printed.add(bytes(data))
         return len(data)
 
 
@@ -107,7 +107,7 @@ class Surroundings:
     """While it is entered, prints go to `printed`, stdin is empty, and the root is the folder."""
 
     def __init__(self, root: str) -> None:
-        self.printed = Tail()
+        self.printed = Stream(None, TAIL_BYTES)
         self._root = root
         self._stdin = io.TextIOWrapper(io.BytesIO(), "utf-8")
         self._stdout = io.TextIOWrapper(

@@ -4,31 +4,34 @@ import contextlib
 import time
 from collections.abc import Sequence
 
-from termverify.adapters.answering import as_sent, refusal_of
-from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome
-from termverify.adapters.jsonl.child import Child
-from termverify.adapters.jsonl.conversation import Conversation, PeerError
-from termverify.adapters.jsonl.messages import answered, encode_message
+from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome, as_sent
+from termverify.adapters.jsonl.conversation import Conversation, Message, PeerError, encode_message
 from termverify.adapters.readiness.waiter import KernelWaiter, PollingWaiter, Waiter
-from termverify.errors import InputError, RunError
+from termverify.errors import RunError
 from termverify.launch import CONSTRAINT_ORDER, Command, Launch
 from termverify.sandbox.sandbox import Sandbox
 from termverify.system.probing import new_probes
+from termverify.system.process import OnPipes, Process
 from termverify.transcript.config import identifier, to_config
 from termverify.transcript.inputs import NOTHING, Advance, Input, Stop
 from termverify.transcript.jsonlines import MIB
 from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt, Unsupported
 from termverify.transcript.observation import Exit, Observation
-from termverify.transcript.payloads import Payload, input_payload, to_exit, to_failure
-
-Message = tuple[str, Payload]
+from termverify.transcript.payloads import (
+    Payload,
+    input_payload,
+    to_exit,
+    to_failure,
+    to_observation,
+)
 
 
 class JsonlAdapter:
+    _conversation: Conversation
+
     def __init__(self, launch: Launch, sandbox: Sandbox, run_id: str) -> None:
         self._launch, self._sandbox, self._run_id = launch, sandbox, run_id
-        self._child = Child(self._sandbox)
-        self._conversation = Conversation(self._child)
+        self._process: Process | None = None
         self._last = Observation()
         self._greeting = Outcome(None)
         self._greeted_at = 0.0
@@ -62,10 +65,12 @@ class JsonlAdapter:
             "at_ms": self._sandbox.clock_ms,
         }
         try:
-            self._child.start(self._launch.program or Command())
+            command = self._launch.program or Command()
+            self._process = self._sandbox.start(command, OnPipes(keep_stdin=True))
         except RunError as error:
             return Outcome(None, end=Aborted("spawn-failed", str(error)))
-        self._child.send(encode_message("session.hello", hello))
+        self._conversation = Conversation(self._process, self._sandbox.processes)
+        self._conversation.stdin.write(encode_message("session.hello", hello))
         self._greeted_at = time.monotonic()
         return self._handshake(self._launch.timeout)
 
@@ -73,21 +78,20 @@ class JsonlAdapter:
         try:
             message = self._conversation.receive("hello", self._greeted_at + timeout)
         except PeerError as error:
-            return Outcome(None, end=self._with_stderr(error.failed))
+            return self._failed(error.failed)
         if message is None:
-            words = f"the subject ended with {self._child.exit()} before session.ready"
-            return Outcome(None, end=self._with_stderr(Aborted("peer-lifecycle", words, {})))
+            words = (
+                f"the subject ended with {self._conversation.process.exit()} before session.ready"
+            )
+            return self._failed(Aborted("peer-lifecycle", words, {}))
         kind, payload = message
         if kind == "session.ready":
-            self._last = answered(payload["observation"])
+            self._last = _answered(payload["observation"])
             return Outcome(self._last)
         if kind == "session.failed":
             return Outcome(None, end=to_failure(payload))
         refusal = Unsupported(payload["constraint"], "constraint-unsupported", payload["message"])
         return Outcome(None, end=refusal)
-
-    def refusal(self, planned: Input) -> str | None:
-        return refusal_of(planned, "jsonl")
 
     def start(self, timeout: float) -> Outcome:
         if self._setup_error:
@@ -97,39 +101,36 @@ class JsonlAdapter:
         if was_late and timeout > self._launch.timeout:
             outcome = self._handshake(timeout)
         if outcome.end:
-            return outcome._replace(diagnostics=self._conversation.take_diagnostics())
+            return self._with_diagnostics(outcome) if self._process else outcome
         warnings = self._sandbox.diagnostics(self._sandbox.processes.pids())
         outcome = self.dispatch(NOTHING, timeout)
         return outcome._replace(diagnostics=warnings + outcome.diagnostics)
 
     def dispatch(self, sent: Input, timeout: float) -> Outcome:
-        if reason := self.refusal(sent):
-            raise InputError(reason)
-        deadline, sent = time.monotonic() + timeout, as_sent(sent)
+        deadline, sent = time.monotonic() + timeout, as_sent(sent, "jsonl")
         try:
             outcome = Outcome(self._last) if sent == NOTHING else self._exchange(sent, deadline)
         except PeerError as error:
-            outcome = Outcome(None, end=self._with_stderr(error.failed))
-        diagnostics = self._conversation.take_diagnostics() + outcome.diagnostics
-        return outcome._replace(diagnostics=diagnostics)
+            outcome = self._failed(error.failed)
+        return self._with_diagnostics(outcome)
 
     def _exchange(self, sent: Input, deadline: float) -> Outcome:
-        self._child.pump(0)
+        self._conversation.pump(0)
         message = self._conversation.arrived("idle")
         was_heard = False
         if not message:
-            self._child.send(self._encoded(sent))
+            self._conversation.stdin.write(self._encoded(sent))
             message = self._conversation.receive("input", deadline)
-            was_heard = not self._child.has_unread_input
+            was_heard = not self._conversation.stdin.has_unread_input
         if message and message[0] == "observation":
             if not was_heard:
                 raise PeerError(
                     "peer-lifecycle", "the subject answered an input that it had not read"
                 )
-            self._last = answered(message[1])
+            self._last = _answered(message[1])
             if not isinstance(sent, Stop):
                 return Outcome(self._last)
-            self._child.close_stdin()
+            self._conversation.stdin.close()
             message = self._conversation.receive("idle", deadline)
         else:
             self._last = self._last._replace(events=())
@@ -151,47 +152,44 @@ class JsonlAdapter:
         try:
             outcome = self._ending(self._conversation.receive("idle", deadline), deadline)
         except PeerError as error:
-            goes_on = error.failed.code == "epoch-timeout" and self._child.exit() is None
-            outcome = (
-                Outcome(self._last)
-                if goes_on
-                else Outcome(None, end=self._with_stderr(error.failed))
+            goes_on = (
+                error.failed.code == "epoch-timeout" and self._conversation.process.exit() is None
             )
-        return outcome._replace(
-            diagnostics=self._conversation.take_diagnostics() + outcome.diagnostics
-        )
+            outcome = Outcome(self._last) if goes_on else self._failed(error.failed)
+        return self._with_diagnostics(outcome)
 
     def settle(self) -> Outcome:
         """Wait, for at most the horizon, for a crash that follows the last answer."""
-        child, launch = self._child, self._launch
+        conversation, launch = self._conversation, self._launch
         probe = None
         if launch.ready != "poll":
             probe, _ = new_probes(self._sandbox.processes, self._sandbox.is_held_up)
-        waiter: Waiter = PollingWaiter(child, launch.horizon)
+        waiter: Waiter = PollingWaiter(conversation, launch.horizon)
         if probe:
-            waiter = KernelWaiter(child, launch, probe)
+            waiter = KernelWaiter(conversation, launch, probe)
             waiter.input_sent(None)
-        waiter.for_end(lambda: child.exit() is not None or len(child.received) > MIB)
+        waiter.for_end(
+            lambda: bool(conversation.process.exit()) or len(conversation.received) > MIB
+        )
         if probe:
             probe.close()
         with contextlib.suppress(PeerError):
             message = self._conversation.arrived("idle")
             if message and message[0] == "run.failed":
                 return Outcome(None, end=to_failure(message[1]))
-        ended = child.exit()
+        ended = conversation.process.exit()
         return Outcome(None, self._last_words(ended), Finished(ended)) if ended else Outcome(None)
 
     def _last_words(self, ended: Exit) -> tuple[Diagnostic, ...]:
-        self._child.pump(0)
-        stderr = str(self._child.stderr) if ended != Exit("code", 0) else ""
+        stderr = self._conversation.stderr() if ended != Exit("code", 0) else ""
         return (Diagnostic("stderr", stderr),) if stderr else ()
 
     def _ending(self, message: Message | None, deadline: float) -> Outcome:
         if message and message[0] == "run.failed":
             return Outcome(None, end=to_failure(message[1]))
-        self._child.close_stdin()
+        self._conversation.stdin.close()
         self._conversation.receive("finished", deadline)
-        exit = self._child.exit()
+        exit = self._conversation.process.exit()
         assert exit is not None
         notes = []
         if message and (claimed := to_exit(message[1]["exit"])) != exit:
@@ -200,14 +198,26 @@ class JsonlAdapter:
         notes += self._last_words(exit)
         return Outcome(self._last._replace(exit=exit, ended="exited"), tuple(notes), Finished(exit))
 
-    def _with_stderr(self, failed: Aborted) -> Aborted:
-        self._child.pump(0)
-        stderr = str(self._child.stderr)
+    def _failed(self, failed: Aborted) -> Outcome:
+        stderr = self._conversation.stderr()
         details = failed.details | ({"stderr": stderr} if stderr else {})
-        return failed._replace(details=details or None)
+        return Outcome(None, end=failed._replace(details=details or None))
+
+    def _with_diagnostics(self, outcome: Outcome) -> Outcome:
+        sent = self._conversation.take_diagnostics()
+        return outcome._replace(diagnostics=sent + outcome.diagnostics)
 
     def close(self) -> Finished | None:
-        return self._child.end()
+        self._sandbox.close()
+        return self._process.end() if self._process else None
+
+
+def _answered(payload: Payload) -> Observation:
+    seen = to_observation(payload)
+    frame = seen.frame and seen.frame._replace(
+        lines=tuple(line.rstrip(" ") for line in seen.frame.lines)
+    )
+    return seen._replace(frame=frame, ended="answered")
 
 
 def _refused(receipts: Sequence[Receipt], refusal: Unsupported) -> Sequence[Receipt]:
