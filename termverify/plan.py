@@ -6,6 +6,7 @@ an `until` step was repeated.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from termverify.checks.capture import CaptureCheck
@@ -20,6 +21,8 @@ from termverify.transcript.observation import Exit, Frame, Observation
 
 _UNSETTLED = ("idle", "busy", "deadline")
 _PLAIN = Needs()
+_SUCCESS = Exit("code", 0)
+_check_of = attrgetter("check")
 # One round may change nothing that shows, as when a list scrolls over equal lines.
 _MOST_FUTILE_ROUNDS = 2
 
@@ -56,7 +59,7 @@ class Epoch(NamedTuple):
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        return tuple(expected.check for expected in self.waiter.checks) if self.waiter else ()
+        return tuple(map(_check_of, self.waiter.checks)) if self.waiter else ()
 
     @property
     def repeats(self) -> bool:
@@ -67,7 +70,7 @@ class Epoch(NamedTuple):
         if not isinstance(self.input, Run) or seen.command is None:
             return False
         ended = seen.command.exit
-        return ended is None or (ended != Exit("code", 0) and not self.exit_checked)
+        return ended is None or (ended != _SUCCESS and not self.exit_checked)
 
 
 Plan = tuple[Epoch, ...]
@@ -114,10 +117,11 @@ def _completed_backwards(epochs: list[Epoch], timeout: float) -> Iterator[Epoch]
     earlier = _PLAIN
     following = None
     for epoch in reversed(epochs):
-        checks = [item.check for item in epoch.sender.until] if epoch.sender else []
-        checks += epoch.checks
-        ahead, exit_checked = ahead.including(checks), exit_checked or checks_exit(checks)
-        if checks or not epoch.sends:
+        until = epoch.sender.until if epoch.sender else ()
+        checks, sends = (*map(_check_of, until), *epoch.checks), epoch.sends
+        if checks:
+            ahead, exit_checked = ahead.including(checks), exit_checked or checks_exit(checks)
+        if earlier.output and (checks or not sends):
             earlier = earlier._replace(output=False)
         coming = following.input if following and following.sends else None
         yield epoch._replace(
@@ -127,7 +131,7 @@ def _completed_backwards(epochs: list[Epoch], timeout: float) -> Iterator[Epoch]
             ends_reaction=following is None or following.sends,
             exit_checked=exit_checked,
         )
-        if epoch.sends:
+        if sends:
             if ahead != _PLAIN or checks or (following and following.opens_step):
                 # What a negative check looks for may have come in an earlier round of `times`.
                 output = ahead.output and ahead.settled if ahead != _PLAIN else earlier.output
@@ -189,7 +193,9 @@ class Progress:
     def unmet(self, epoch: Epoch, seen: Observation) -> list[Expected]:
         """Return the checks that an observation does not prove; if none, keep its captures."""
         self._seen = seen
-        expected = epoch.waiter.checks if epoch.waiter else ()
+        if epoch.waiter is None:
+            return []
+        expected = epoch.waiter.checks
         unmet = [item for item in expected if not item.check.holds(seen)]
         if not unmet and seen.ended in _UNSETTLED:
             unmet = [item for item in expected if item.check.needs().settled]

@@ -65,12 +65,11 @@ class Confinement:
         )
         for port in self._ports:
             self._ruleset.allow_connections(port)
-        for path in (*self._workspace.folders, *self._constraints.writable, *_SHARED):
-            self.allow_writes(path)
+        self.allow_writes(*self._workspace.folders, *self._constraints.writable, *_SHARED)
 
-    def allow_writes(self, path: str) -> None:
+    def allow_writes(self, *paths: str) -> None:
         if self._ruleset and self._confines_writes:
-            self._ruleset.allow_writes(path)
+            self._ruleset.allow_writes(paths)
 
     def started(self, pid: int) -> None:
         """A process has inherited all that it needs."""
@@ -112,8 +111,7 @@ class Confinement:
             mechanism = "the run's folders are fresh, and any other can be written too"
             return ReceiptDraft("delivered", "host", mechanism, variables)
         effective = ", and ".join(("sandbox", *wanted.writable))
-        own = tuple(folder + os.sep for folder in workspace.folders)
-        missing = [p for p in wanted.writable if not (p.startswith(own) or os.path.exists(p))]
+        missing = [p for p in wanted.writable if not (workspace.holds(p) or os.path.exists(p))]
         if missing:
             reason = (
                 f"{missing[0]} is listed as `writable` but does not exist; "

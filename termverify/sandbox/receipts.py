@@ -82,12 +82,7 @@ def finish(
     """Return the receipt that is true of a run with this environment."""
     if draft.tier is None:
         return Receipt(name, None, draft.effective, draft.mechanism)
-    changed = [
-        variable
-        for variable in dict.fromkeys((*draft.variables, *draft.rivals))
-        if (value := environment.get(variable)) != draft.variables.get(variable)
-        and not _agrees(variable, value, draft)
-    ]
+    changed = _changed(draft, environment)
     effective, mechanism = draft.effective, draft.mechanism
     if changed:
         told = ", ".join(
@@ -112,6 +107,18 @@ def finish(
     if name == "filesystem":
         delivery["cwd"] = root
     return Receipt(name, "delivered", effective, mechanism, delivery)
+
+
+def _changed(draft: ReceiptDraft, environment: Mapping[str, str]) -> list[str]:
+    """Return the variables by which the scenario departs from a draft."""
+    ours = draft.variables
+    if ours.items() <= environment.items() and environment.keys().isdisjoint(draft.rivals):
+        return []
+    return [
+        name
+        for name in dict.fromkeys((*ours, *draft.rivals))
+        if (value := environment.get(name)) != ours.get(name) and not _agrees(name, value, draft)
+    ]
 
 
 def _agrees(variable: str, value: str | None, draft: ReceiptDraft) -> bool:

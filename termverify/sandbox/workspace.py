@@ -59,6 +59,10 @@ class Workspace:
             return os.path.join(self.home, path[2:].lstrip("/"))
         return os.path.join(self.root, path)
 
+    def holds(self, path: str) -> bool:
+        """Whether a path of the host lies below one of the folders that the program may write."""
+        return any(path.startswith(folder + os.sep) for folder in self.folders)
+
     def populate(self, launch: Launch) -> None:
         """Apply `copy`, then `files`. Call it before the environment is made."""
         for source in launch.copy:
@@ -82,12 +86,11 @@ class Workspace:
 
     def _write(self, path: str, text: str, mode: int | None) -> None:
         folder, name = os.path.split(self.resolve(path))
-        folder = os.path.realpath(folder)
-        if not (folder + os.sep).startswith((self.root + os.sep, self.home + os.sep)):
-            raise RunError(
-                f"cannot write {path!r} of `files`: it leads out of the root and the home"
-            )
-        os.makedirs(folder, exist_ok=True)
+        if folder != self.root:
+            folder = os.path.realpath(folder)
+            if not (folder + os.sep).startswith((self.root + os.sep, self.home + os.sep)):
+                raise ValueError("it leads out of the root and the home")
+            os.makedirs(folder, exist_ok=True)
         if name:
             write_file(os.path.join(folder, name), text.encode(), text.startswith("#!"))
         if mode is not None:

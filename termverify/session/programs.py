@@ -7,6 +7,7 @@ ends the run. With several, an exit is only something more to observe.
 
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from termverify.adapters.command import CommandAdapter
 from termverify.adapters.contract import INPUT_NOT_DELIVERED, Outcome
@@ -50,6 +51,7 @@ _PIPE_LEFT_OPEN = Diagnostic(
     "the command ended, but a process that it left behind keeps its output open, and what that "
     "prints later is not checked; redirect its output, or make it one of the `services`",
 )
+_SUCCESS = Exit("code", 0)
 _AT_REST = ("settled", "ticking", "exited")
 
 
@@ -221,7 +223,7 @@ class Programs:
         """Return how the run would end if all that still runs were killed now."""
         self.take_exits()
         ended = self._exits.get(self.current)
-        forced = Exit("signal", "SIGKILL") if self.terminal else Exit("code", 0)
+        forced = Exit("signal", "SIGKILL") if self.terminal else _SUCCESS
         states = tuple(each for each in self._states() if each.exit and self._launch.several)
         return Finished(ended or forced, ended is None, states)
 
@@ -238,27 +240,24 @@ class Programs:
 
     def observe(self, needs: Needs, ending: Ending | None = None, name: str = "") -> Observation:
         name = name or self.current
-        ended, terminal, seen = self._exits.get(name), self.terminals.get(name), Observation()
+        ended, terminal = self._exits.get(name), self.terminals.get(name)
+        more: dict[str, Any] = {"ended": ending}
         if terminal:
-            seen = terminal.observe(needs.output, needs.styles, ended)
+            more["stalled"] = ended is None and self.waiter.stalled
             # What a program copies may be private, so it is kept only for a check.
-            seen = (
-                seen._replace(clipboard=terminal.screen.clipboard or "")
-                if needs.clipboard
-                else seen
-            )
-        elapsed = round(self.clock.now() * 1000) if self.clock else None
-        stalled = bool(terminal) and ended is None and self.waiter.stalled
-        seen = seen._replace(ended=ending, stalled=stalled, elapsed_ms=elapsed)
-        if not self._launch.several:
-            return seen
-        result = self._result
-        if result and not needs.streams:
-            result = result._replace(stdout=None, stderr=None)
-        logs = {each: self.services.log(each) for each in needs.logs} or None
-        return seen._replace(
-            program=name, command=result, logs=logs, programs=tuple(self._states())
-        )
+            if needs.clipboard:
+                more["clipboard"] = terminal.screen.clipboard or ""
+        if self.clock:
+            more["elapsed_ms"] = round(self.clock.now() * 1000)
+        if self._launch.several:
+            result = self._result
+            if result and not needs.streams:
+                result = result._replace(stdout=None, stderr=None)
+            logs = {each: self.services.log(each) for each in needs.logs} or None
+            more.update(program=name, command=result, logs=logs, programs=tuple(self._states()))
+        if terminal is None:
+            return Observation(**more)
+        return terminal.observe(needs.output, needs.styles, ended)._replace(**more)
 
     def _states(self) -> Iterator[ProgramState]:
         for name, service in self.services.by_name.items():
@@ -338,7 +337,8 @@ class Programs:
         ended = process.exit()
         if ended is None:
             process.end()
-        self._drain()
+        if command.is_open or len(self._tree.started) > 1:
+            self._drain()
         complete = ended is not None and self._await_pipes(command, deadline)
         stdout, stderr = command.stdout.text(), command.stderr.text()
         if not complete:
@@ -349,8 +349,9 @@ class Programs:
         if not command.is_open:
             self._commands.remove(command)
             process.release()
-        watch.goal = watch.goal._replace(detail=watch.goal.detail._replace(streams=True))
-        if ended is None or not (watch.goal.accepts_failure or ended == Exit("code", 0)):
+        if not watch.goal.detail.streams:
+            watch.goal = watch.goal._replace(detail=watch.goal.detail._replace(streams=True))
+        if ended is None or not (watch.goal.accepts_failure or ended == _SUCCESS):
             return self._outcome("exited" if ended else "deadline", watch)
         if not watch.goal.checks:
             return self._outcome("exited", watch)

@@ -3,6 +3,7 @@
 import os
 import stat
 import struct
+from collections.abc import Iterable
 
 from termverify.system.linux.libc import call
 
@@ -40,24 +41,24 @@ class Ruleset:
         )
         self.descriptor = call("syscall", _CREATE_RULESET, handled, len(handled), 0)
 
-    def allow_writes(self, path: str) -> None:
-        """Allow writing to a file, or anywhere below a folder, if it exists."""
-        try:
-            target = os.open(path, _O_PATH)
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        try:
-            is_folder = stat.S_ISDIR(os.fstat(target).st_mode)
-            rights = self._writes & (~_MAKE_DEVICES if is_folder else _WRITE_FILE | _TRUNCATE)
-            self._add(_PATH_RULE, struct.pack("=Qi", rights, target))
-        finally:
-            os.close(target)
+    def allow_writes(self, paths: Iterable[str]) -> None:
+        """Allow writing to files, or anywhere below folders, if they exist."""
+        in_folder, in_file = self._writes & ~_MAKE_DEVICES, self._writes & (_WRITE_FILE | _TRUNCATE)
+        for path in paths:
+            try:
+                target = os.open(path, _O_PATH)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            try:
+                rights = in_folder if stat.S_ISDIR(os.fstat(target).st_mode) else in_file
+                rule = struct.pack("=Qi", rights, target)
+                call("syscall", _ADD_RULE, self.descriptor, _PATH_RULE, rule, 0)
+            finally:
+                os.close(target)
 
     def allow_connections(self, port: int) -> None:
-        self._add(_PORT_RULE, struct.pack("=QQ", _CONNECT_TCP, port))
-
-    def _add(self, kind: int, rule: bytes) -> None:
-        call("syscall", _ADD_RULE, self.descriptor, kind, rule, 0)
+        rule = struct.pack("=QQ", _CONNECT_TCP, port)
+        call("syscall", _ADD_RULE, self.descriptor, _PORT_RULE, rule, 0)
 
     def enforce(self) -> None:
         """Bind the calling thread for good."""

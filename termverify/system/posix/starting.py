@@ -12,6 +12,7 @@ import signal
 import sys
 import termios
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from termverify.system.posix.streams import PosixPty
 from termverify.system.process import Invocation, StartHook
@@ -78,7 +79,7 @@ def start_session(
 
         if spawn.is_available():
             pid = spawn.spawn(invocation, stdio, terminal.slave_path if terminal else None)
-            return pid, lambda: poll_child(pid)
+            return pid, partial(poll_child, pid)
     return _fork(invocation, stdio, terminal is not None, forking_hooks)
 
 

@@ -18,18 +18,18 @@ _LINUX = sys.platform == "linux"
 _IUTF8 = 0x4000 if sys.platform in ("linux", "darwin") else 0
 _LONGEST_COOKED_LINE = 4095 if _LINUX else 1023
 _MOST_READ_AT_ONCE = 256 * 1024
-_SELECT_LIMIT = 1024
 _LONGEST_WAIT = 3600.0
 
 
 def ready(readers: Sequence[int], writers: Sequence[int], seconds: float) -> set[int]:
     """Wait until some descriptors can be read or written, and return those."""
     seconds = min(max(seconds, 0), _LONGEST_WAIT)
-    # poll cannot wait less than a millisecond, nor on macOS for a terminal, so select comes first.
-    if max((0, *readers, *writers)) < _SELECT_LIMIT:
-        readable, writable, _ = select.select(readers, writers, [], seconds)
-        return {*readable, *writable}
-    events = dict.fromkeys(readers, select.POLLIN)
+    try:
+        # poll cannot wait less than a millisecond, nor on macOS for a terminal.
+        readable, writable, _ = select.select(readers, writers, (), seconds)
+        return set(readable + writable)
+    except ValueError:  # A descriptor's number is too high for select.
+        events = dict.fromkeys(readers, select.POLLIN)
     for descriptor in writers:
         events[descriptor] = events.get(descriptor, 0) | select.POLLOUT
     waiting = select.poll()
@@ -45,8 +45,8 @@ class PipeReader:
         self.is_closed = False
 
     def read(self) -> bytes:
-        chunks, size = [], 0
-        while size < _MOST_READ_AT_ONCE and not self.is_closed:
+        data = b""
+        while len(data) < _MOST_READ_AT_ONCE and not self.is_closed:
             try:
                 chunk = os.read(self.descriptor, 65536)
             except BlockingIOError:
@@ -54,9 +54,8 @@ class PipeReader:
             except OSError:
                 chunk = b""  # The BSDs revoke a terminal when its program exits.
             self.is_closed = not chunk
-            chunks.append(chunk)
-            size += len(chunk)
-        return b"".join(chunks)
+            data += chunk
+        return data
 
     def close(self) -> None:
         if self.descriptor >= 0:

@@ -40,19 +40,14 @@ class PosixProcess:
         self.pid = pid
         self.terminal, self.stdin = streams.terminal, streams.stdin
         self.stdout, self.stderr = streams.stdout, streams.stderr
-        self.exit_notice: int | None = None
-        """A descriptor that becomes readable at its exit, where the system has those."""
         self._tree, self._poll, self._streams = tree, poll, streams
         self._exit: Exit | None = None
         self._was_killed = False
-        if sys.platform == "linux":
-            with contextlib.suppress(OSError, AttributeError):
-                self.exit_notice = os.pidfd_open(pid)
 
     def exit(self) -> Exit | None:
         if self._exit is None and (status := self._poll()) is not None:
             self._exit = _exit_of(status)
-            self.drop_exit_notice()
+            self._tree.drop_exit_notice(self.pid)
             del self._tree.running[self.pid]
             if not self._tree.sees_descendants and (self.terminal or self.stdin):
                 # The group's number stays taken only while it has members, so this cannot wait.
@@ -60,11 +55,6 @@ class PosixProcess:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(self.pid, signal.SIGKILL)
         return self._exit
-
-    def drop_exit_notice(self) -> None:
-        if self.exit_notice is not None:
-            os.close(self.exit_notice)
-        self.exit_notice = None
 
     def signal(self, name: str) -> None:
         group = self.terminal.foreground_group() if self.terminal else self.pid
@@ -107,7 +97,7 @@ class PosixProcess:
 
     def release(self) -> None:
         self._streams.close()
-        self.drop_exit_notice()
+        self._tree.drop_exit_notice(self.pid)
         if self in self._tree.started:
             self._tree.started.remove(self)
 
@@ -122,6 +112,8 @@ class PosixTree:
         self.sees_descendants = procfs.is_mounted()
         self.strangers: frozenset[int] = frozenset()
         """The children that this process had before."""
+        self._exit_notices: dict[int, int] = {}
+        """By pid, a descriptor that becomes readable at its exit, where the system has those."""
         self._thread = StarterThread()
         self._hooks_entered = 0
         self._is_closed = False
@@ -167,14 +159,21 @@ class PosixTree:
         """Count a child of this process among the started programs."""
         process = self.running[pid] = PosixProcess(self, pid, poll, streams)
         self.started.append(process)
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError, AttributeError):
+                self._exit_notices[pid] = os.pidfd_open(pid)
         return process
+
+    def drop_exit_notice(self, pid: int) -> None:
+        if pid in self._exit_notices:
+            os.close(self._exit_notices.pop(pid))
 
     def wait(self, seconds: float) -> bool:
         if seconds > 0:
             self._reap_orphans()
-        unannounced = [each for each in self.running.values() if each.exit_notice is None]
-        if not unannounced:
+        if len(self._exit_notices) == len(self.running):
             return self._wait_for_descriptors(seconds)
+        unannounced = [each for pid, each in self.running.items() if pid not in self._exit_notices]
         deadline, pause = time.monotonic() + seconds, 0.0002
         while not any(process.exit() for process in unannounced):
             left = deadline - time.monotonic()
@@ -193,8 +192,9 @@ class PosixTree:
         readers, writers = [], []
         for process in self.started:
             terminal, stdin = process.terminal, process.stdin
-            outputs = (terminal, process.stdout, process.stderr)
-            readers += [each.descriptor for each in outputs if each and not each.is_closed]
+            for output in filter(None, (terminal, process.stdout, process.stderr)):
+                if not output.is_closed:
+                    readers.append(output.descriptor)
             if terminal and terminal.is_full and not terminal.is_closed:
                 writers.append(terminal.descriptor)
             if stdin and stdin.is_sending:
@@ -202,18 +202,18 @@ class PosixTree:
         return readers, writers
 
     def _wait_for_descriptors(self, seconds: float) -> bool:
-        exiting = {p.exit_notice: p for p in self.running.values() if p.exit_notice is not None}
         readers, writers = self.streams()
-        found = ready([*exiting, *readers], writers, seconds)
+        readers += self._exit_notices.values()
+        found = ready(readers, writers, seconds)
         for process in self.started if found else ():
             if process.terminal and process.terminal.descriptor in found:
                 process.terminal.is_full = False
             if process.stdin and process.stdin.descriptor in found:
                 process.stdin.send()
-        for notice in found.intersection(exiting):
-            # A tracer may still hold the exit back. From now on it is polled for.
-            exiting[notice].drop_exit_notice()
-            exiting[notice].exit()
+            if self._exit_notices.get(process.pid) in found:
+                # A tracer may still hold the exit back. From now on it is polled for.
+                self.drop_exit_notice(process.pid)
+                process.exit()
         return bool(found)
 
     def roots(self) -> list[int]:
