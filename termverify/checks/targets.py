@@ -30,9 +30,10 @@ class Content(NamedTuple):
 
     def shows(self, needle: str) -> bool:
         """Whether the text is there, and is more than the echo of what was typed."""
-        return self._gained(needle) > 0 or any(
-            next(self.find(needle, reading), None) for reading in self.all_readings()
-        )
+        for reading in self.all_readings():
+            if next(self.find(needle, reading), None):
+                return True
+        return self._gained(needle) > 0
 
     def lacks(self, needle: str) -> bool:
         """Whether the text is certainly not there."""
@@ -50,11 +51,12 @@ class Content(NamedTuple):
 
     def find(self, needle: str, reading: str, start: int = 0) -> Iterator[tuple[int, int]]:
         """Yield the occurrences in one reading, less as many as the echo accounts for."""
-        echoes = sum(each.count(needle) for each in self.excerpt.echoed)
         # Where a line wrapped, the end of a row is no blank.
         in_rows = self.in_rows and reading not in self.readings[1:]
-        for _, end in islice(find(needle, reading, in_rows), echoes):
-            start = max(start, end)
+        if self.excerpt.echoed:
+            echoes = sum(each.count(needle) for each in self.excerpt.echoed)
+            for _, end in islice(find(needle, reading, in_rows), echoes):
+                start = max(start, end)
         return find(needle, reading, in_rows, start)
 
     def matches(self, pattern: str) -> bool:
@@ -137,6 +139,8 @@ class Target(NamedTuple):
         text = excerpt.text
         if not returns and "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if not (excerpt.painted or excerpt.echoed or excerpt.doubtful):
+            return Content(Excerpt(text := normalized(text), excerpt.cut), (text,))
         excerpt = Excerpt(
             normalized(text),
             excerpt.cut,

@@ -90,6 +90,8 @@ class WeakChecks:
 
     def _notices(self, epoch: Epoch, seen: Observation) -> Iterator[Notice]:
         until = epoch.sender.until if epoch.sender and epoch.must_settle else ()
+        if not (until or epoch.waiter):
+            return
         expected, whole = until if _hold([each.check for each in until], seen) else (), None
         if step := epoch.waiter:
             self._checked, expected = True, step.checks
@@ -152,9 +154,10 @@ class WeakChecks:
         def holds_without(part: slice) -> bool:
             return check.holds(_blanked(seen, [cell for echo in echoes for cell in echo[part]]))
 
+        if holds_without(slice(None)) or check.holds(self._before_typing):
+            return False
         # Whoever names the whole line means to check its echo.
-        is_part = holds_without(slice(1)) or holds_without(slice(-1, None))
-        return is_part and not holds_without(slice(None)) and not check.holds(self._before_typing)
+        return holds_without(slice(1)) or holds_without(slice(-1, None))
 
     def _old_value(self, check: CaptureCheck, seen: Observation, follows_input: bool) -> str | None:
         if self._before_input is None or check.source.kind not in ("screen", "file", "log"):
@@ -167,7 +170,7 @@ class WeakChecks:
         return _OLD_VALUE if must_be_new or not set(now) <= set(old) else None
 
     def _in_earlier_round(self, check: Check) -> str | None:
-        if not self._unchecked:
+        if len(self._unchecked) < 2:
             return None
         places = [_place(epoch) for epoch, _ in self._unchecked]
         # A step or a macro that `times` repeats comes from the same place in each round.
