@@ -19,10 +19,10 @@ function sourceLine({ file, line, column, length, text }, lead = "") {
 }
 
 function failureContext({ label, after, activity, uses }) {
-  const context = [label && `in “${label}”`, after && `after ${after}`, activity].filter(Boolean);
+  const context = [label && `in “${label}”`, after && `after ${after}`, activity && withCode(activity)].filter(Boolean);
   return [
     uses.toReversed().map((use) => sourceLine(use, "used at ")),
-    context.length > 0 && make("p.context", context.join("; ")),
+    context.length > 0 && make("p.context", context.map((part, at) => [at > 0 && "; ", part])),
   ];
 }
 

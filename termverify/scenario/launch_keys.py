@@ -124,7 +124,7 @@ def _own_command(node: Node, folder: str, cwd: str, files: dict[str, Node]) -> t
 
 def _unset(node: Node, folder: str) -> str:
     name = values.early(node, folder)
-    if re.search(r"[=$,\s]", name):
+    if not re.fullmatch(r"[^=$,\s]+", name):
         raise node.refusal(f"{mention(name)} is no variable's name", "write [EDITOR, PAGER]")
     return name
 

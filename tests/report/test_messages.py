@@ -94,3 +94,10 @@ def test_every_format_shows_the_programs_and_the_virtual_time_of_a_real_run(tmp_
 def test_steps_begin_with_the_first_program(tmp_path):
     printed = run_yaml(tmp_path, "steps: [run: 'true']", "-v").stdout
     assert "1. run true" in printed
+
+
+def test_a_failure_says_that_its_terminal_has_ended_and_how_to_accept_new_text(tmp_path):
+    steps = "[start: 'true', expect: {exit: 0}, run: echo new, expect: {stdout: {equals: old}}]"
+    printed = fails(tmp_path, f"steps: {steps}")
+    assert "terminal 1 (exit code 0), 80x24" in printed
+    assert "--update-inline" in printed

@@ -120,6 +120,7 @@ def test_a_bad_step(tmp_path, step, column, words):
         ("command: a\nadapter: jsonl\nstdin: b", "has no `stdin`"),
         ("command: a\ncopy: nowhere", "nothing to copy"),
         ("command: a\nenv: {A=B: c}", "without ="),
+        ("command: a\nunset_env: ''", "no variable's name"),
         ("command: a\nonly_on: linus", "did you mean linux?"),
         ("command: a\nmatrix: {n: []}", "empty"),
         ("command: a\nmacros: {unused: [expcet: a]}", "did you mean expect?"),
