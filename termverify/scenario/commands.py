@@ -11,6 +11,13 @@ from termverify.scenario.nodes import Node
 from termverify.scenario.variables import bind, is_late, joined, late, split
 
 _SHELL_OPERATOR = r"(?:^|\s)(\|\|?|&&|[0-9]?>>?|<|2>&1)(?:\s|$)"
+_SHELL_HABITS = {
+    r"\n[A-Za-z./~$]": "its next line",
+    r"\S;\s+\S": "what follows ;",
+    r"\s[12]?>>?[\w./~$&]": "the redirection",
+    r"\s&$": "&",
+}
+"""Taken as arguments, these would let a step pass that did not do what it seems to."""
 _QUOTED = r"""'[^']*'|"(?:\\[\s\S]|[^"\\])*"|\\[\s\S]"""
 _WORD = re.compile("[^ \t\r\n]+")
 _PATH_BACKSLASH = r"(?<!\S)\\\\(?=\w)|\\(?=[\w.]|\Z)"
@@ -30,6 +37,11 @@ def read_command(node: Node, folder: str, cwd: str) -> Command:
             raise written.key().refusal("shell is empty", "name the program")
         return command._replace(shell=values.word(written))
     words = [_from_home(word) if bare else word for word, bare in _words(written)]
+    unquoted = _unquoted(written.value).strip() if isinstance(written.value, str) else ""
+    for pattern, what in _SHELL_HABITS.items():
+        if re.search(pattern, unquoted):
+            hint = "write `{shell: …}`, a step for each command, or the words as a list"
+            raise written.refusal(f"no shell reads a command, so {what} would be passed on", hint)
     if re.fullmatch(r"cd|export|[A-Za-z_]\w*=.*", words[0]):
         hint = "use `cwd` or `env` beside `command`, or else `shell`"
         raise written.refusal(f"no shell reads a command, so {words[0]} would be a program", hint)
@@ -67,7 +79,7 @@ def shell_words(text: str) -> list[str]:
     """Split as a shell would. Raises ValueError for an open quote."""
     if not re.search("['\"\\\\]", text):
         return split(text, _WORD.findall)  # shlex would take longer than the rest of a step.
-    return split(text, lambda whole: shlex.split(_with_paths_kept(whole)))
+    return split(text, lambda whole: shlex.split(_with_paths_kept(_with_lines_joined(whole))))
 
 
 def _words(node: Node) -> list[tuple[str, bool]]:
@@ -76,7 +88,7 @@ def _words(node: Node) -> list[tuple[str, bool]]:
         words = [(values.word(item), item.style == "plain") for item in node.value]
     else:
         values.within(node, limits.COMMAND_CHARACTERS)
-        unquoted = split(values.word(node), lambda text: _WORD.findall(re.sub(_QUOTED, "_", text)))
+        unquoted = split(values.word(node), lambda text: _WORD.findall(_unquoted(text)))
         if operator := re.search(_SHELL_OPERATOR, " ".join(unquoted)):
             message = f"no shell reads a command, so {operator[1]} would be an argument"
             raise node.refusal(message, f"use `shell:`, or put {operator[1]} in quotes")
@@ -89,6 +101,16 @@ def _words(node: Node) -> list[tuple[str, bool]]:
     if not words or not words[0][0]:
         raise node.refusal("the command is empty", "name the program")
     return words
+
+
+def _unquoted(command: str) -> str:
+    """Put `_` in place of each quoted or escaped part."""
+    return re.sub(_QUOTED, "_", _with_lines_joined(command))
+
+
+def _with_lines_joined(command: str) -> str:
+    """A backslash continues a line, where shlex would keep the line break as text."""
+    return re.sub(_QUOTED, lambda it: "" if it[0] == "\\\n" else it[0], command)
 
 
 def _with_paths_kept(command: str) -> str:

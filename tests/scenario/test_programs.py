@@ -31,6 +31,7 @@ def sent(found):
         ("[cat, ~/a, '~/b']", ("cat", "/h/a", "~/b")),
         ("~/bin/tool '${{ root }} x'", ("/h/bin/tool", "/r x")),
         ("${{ prepared }}/app :${{ ports.api }}", ("/p/app", ":80")),
+        ("|\n    cat \\\n      ~/a 'b;\n    c' d\\; e", ("cat", "/h/a", "b;\nc", "d;", "e")),
         ("./made-by-the-run", ("/r/./made-by-the-run",)),
         ("{command: bin/tool, cwd: ~/src}", ("/h/src/bin/tool",)),
         ("./case.yaml", ("HERE/case.yaml",)),
