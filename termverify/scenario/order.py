@@ -9,6 +9,7 @@ from termverify.launch import MAIN, Launch
 from termverify.scenario.model import Expected, Pointing, Step
 from termverify.transcript.inputs import Advance, Input, Run, Signal, Start, Stop, Switch
 
+_HAS_STREAMS = "a `run` has `stdout` and `stderr`: check those, or name one with `from` or `of`"
 _NEEDS_TERMINAL = "start one first, with `start` or the scenario's `command`"
 
 
@@ -50,7 +51,7 @@ class StepOrder:
                     hint = suggestion(name, self._services) or "define it under services"
                     self._refuse(source, uses, f"unknown service {mention(name)}", hint)
             elif not (self._current or needs.files or (self._has_run and checks_exit([check]))):
-                hint = "a `run` has `stdout` and `stderr`" if self._has_run else _NEEDS_TERMINAL
+                hint = _HAS_STREAMS if self._has_run else _NEEDS_TERMINAL
                 self._refuse(source, uses, "there is no terminal to check yet", hint)
             if self._exit_means_run and check == ExitCheck("running"):
                 hint = "to ask this of a terminal's program, `switch` to it first"

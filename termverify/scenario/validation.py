@@ -25,6 +25,15 @@ _JSON_SCALAR = re.compile(
 )
 _SHAPES: dict[type, str] = {dict: "object", list: "array"}
 _REFUSED = object()
+_OUR_WORDS = {
+    **dict.fromkeys(("not", "not_contains", "excludes"), "absent"),
+    "regex": "matches",
+    "status": "exit",
+    "exec": "run",
+    "name": "label",
+    "teardown": "after",
+}
+"""For keys of other tools, where the nearest spelling would mislead."""
 _ANNOTATIONS = {"$schema", "$defs", "title", "description", "examples"}
 _KEYWORDS = {
     "object": {
@@ -286,28 +295,27 @@ def _shape_hint(node: Node, options: list[Schema]) -> str:
 
 
 def _unknown_key_hint(name: str, member: Node, parent: Node, against: Schema) -> str:
+    known = against["properties"]
     if parent.style == "flow" and member.value == "" and member.style == "plain":
         return "inside { }, a comma ends the text: put the text in quotes"
     if name in ("sleep", "wait", "delay", "pause"):
         return "there are no sleeps: `expect` waits for what should happen"
-    return _nesting_hint(name, against) or suggestion(name, against["properties"])
-
-
-def _nesting_hint(name: str, against: Schema) -> str:
-    """Say where a key goes that is real, but stands too deep or not deep enough."""
-    in_step, in_expectation = (key in against["properties"] for key in ("use", "screen"))
-    if name in _keys("textTarget") and (in_step or in_expectation):
-        check = f"screen: {{{name}: …}}"
-        example = f"expect: {{{check}}}" if in_step else check
-        return f"name a target first, as in `{example}`"
-    if name in _keys("expectation") and in_step:
-        return f"a check goes inside `expect`, as in `expect: {{{name}: …}}`"
-    if name in ("stdin", "env", "cwd") and in_step:
-        return f"it goes with the command, as in `run: {{command: …, {name}: …}}`"
-    if name in _keys("step") and in_expectation:
+    if name in _keys(definition("textTarget")) and "use" in known:
+        return f"name a target first, as in `expect: {{screen: {{{name}: …}}}}`"
+    # The key may be real, but stand too deep or not deep enough.
+    holders = [key for key, part in known.items() if name in _keys(part)]
+    given = [key for key in holders if key in parent.value]
+    if not given and _OUR_WORDS.get(name) in known:
+        return f"did you mean {_OUR_WORDS[name]}?"
+    if holders:
+        holder = (given or holders)[0]
+        return f"it goes inside `{holder}`, as in `{holder}: {{{name}: …}}`"
+    if name in _keys(definition("step")) and "screen" in known:
         return f"{name} is a key of a step, so it goes outside `expect`"
-    return ""
+    if name in _keys(language()) and "timezone" in known:
+        return f"{name} is a key of the scenario, so it goes one level further out"
+    return suggestion(name, known)
 
 
-def _keys(name: str) -> set[str]:
-    return {key for option in _options(definition(name)) for key in option.get("properties", ())}
+def _keys(part: Schema) -> set[str]:
+    return {key for option in _options(part) for key in option.get("properties", ())}
