@@ -1,6 +1,7 @@
 """The programs that run beside a scenario's steps, and must not end by themselves."""
 
 import signal
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from termverify.adapters.command import CommandAdapter
@@ -19,7 +20,7 @@ class Services:
         self.by_name: dict[str, CommandAdapter] = {}
         self._sandbox = sandbox
         self._ports = ports
-        self._allowed_exits: dict[str, set[Exit]] = {}
+        self._allowed_exits: dict[str, list[Exit]] = defaultdict(list)
         self._excused: set[str] = set()
 
     @property
@@ -64,13 +65,8 @@ class Services:
     def signal(self, name: str, signal_name: str) -> None:
         """A service may end by a signal that a step sent, or cleanly in answer to it."""
         self.by_name[name].process.signal(signal_name)
-        self._allowed_exits.setdefault(name, set()).update(
-            (
-                Exit("signal", signal_name),
-                Exit("code", 0),
-                Exit("code", 128 + signal.Signals[signal_name]),
-            )
-        )
+        as_code = Exit("code", 128 + signal.Signals[signal_name])
+        self._allowed_exits[name] += Exit("signal", signal_name), as_code, Exit("code", 0)
 
     def excuse(self, name: str) -> None:
         self._excused.add(name)
@@ -84,17 +80,16 @@ class Services:
         if name is None:
             return None
         self.excuse(name)
-        message = f"the service {name} ended with {self.by_name[name].process.exit()}"
-        return Aborted("service-ended", f"{message}, which no step expected", self._details(name))
+        ended = self.by_name[name].process.exit()
+        message = f"the service {name} ended with {ended}, which no step expected"
+        if ended == Exit("code", 0):
+            message += "; a service has to stay in the foreground"
+        return Aborted("service-ended", message, self._details(name))
 
     def _failed(self) -> str | None:
         for name, service in self.by_name.items():
             ended = service.process.exit()
-            if (
-                ended
-                and name not in self._excused
-                and ended not in self._allowed_exits.get(name, ())
-            ):
+            if ended and name not in self._excused and ended not in self._allowed_exits[name]:
                 return name
         return None
 

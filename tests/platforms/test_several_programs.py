@@ -101,4 +101,6 @@ def test_a_service_that_dies_ends_a_wait(tmp_path):
         {"run": python(f"open('go', 'w'); {FOR_EVER}")},
         services={"api": {"command": dies, "ready": {"output": "up"}}},
     )
-    assert "the service api ended with exit code 0" in fails(tmp_path, text, env=ELSEWHERE)
+    shown = fails(tmp_path, text, env=ELSEWHERE)
+    assert "the service api ended with exit code 0" in shown
+    assert "has to stay in the foreground" in shown

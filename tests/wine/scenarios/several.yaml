@@ -10,7 +10,7 @@ steps:
 ---
 name: much is read and printed at once
 steps:
-  - run: [python, -c, "import sys; [print(n, file=f) for f in (sys.stderr, sys.stdout) for n in range(30001)]"]
+  - run: [python, -c, "import sys; [print('\\n'.join(map(str, range(30001))), file=f) for f in (sys.stderr, sys.stdout)]"]
   - expect: {stdout: "\n30000\n", stderr: "\n30000\n"}
 ---
 name: a service is reached on its port

@@ -26,6 +26,7 @@ ready: ${{ ready }}
 horizon: 2s
 command: [python, "${{ here }}/fixtures/subject.py", lines]
 steps:
+  - expect: {rows: {2: ">"}}
   - submit: café
   - expect: {output: {contains: "4 characters: CAFÉ", absent: café}}
   - type: abx
