@@ -128,7 +128,7 @@ class Programs:
         if not self.terminals and not self._tree.has_processes():
             return None
         ending: Ending = "deadline"
-        if last.settle and not interrupts(coming) and self._observed[1] not in _AT_REST:
+        if self._settles(last, coming) and self._observed[1] not in _AT_REST:
             ending = self._settle(self.waiter.deadline(last.timeout))
         deadline = self.waiter.deadline(max(timeout, self._launch.timeout))
         ready = self.waiter.for_input(coming, deadline, self._is_over)
@@ -394,12 +394,18 @@ class Programs:
                 ending = self.waiter.for_checks(holds, *rest)
         elif not self.terminals and not self._tree.has_processes():
             ending = "settled"
-        elif goal.settle and not interrupts(goal.next_input):
+        elif self._settles(goal, goal.next_input):
             ending = self._settle(deadline)
             ending = None if ending == "deadline" and self._launch.ready != "marker" else ending
         return self._outcome(
             ending or self.waiter.for_input(goal.next_input, deadline, self._is_over), watch
         )
+
+    def _settles(self, goal: Goal, coming: Input | None) -> bool:
+        """Settling for a comparison lets time pass, so it is left out where that would do harm."""
+        has_no_screen = coming is not None and not self.terminals
+        is_timed = self.clock and isinstance(coming, inputs.Advance)
+        return goal.settle and not (interrupts(coming) or has_no_screen or is_timed)
 
     def _settle(self, deadline: Deadline) -> Ending:
         return self.waiter.for_checks(lambda: True, Settling.MUST, deadline, self._is_over)
