@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 NAME = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
 """As `only_on` spells it."""
-LINUX = sys.platform == "linux"
 WINDOWS = sys.platform == "win32"
 NO_SIGNALS = "Windows has no signals; use `press: Ctrl+C` or `stop: true`"
 TERMINAL_DEVICE = "pseudoconsole" if WINDOWS else "pseudo-terminal"
@@ -101,7 +100,7 @@ def warm_up() -> None:
 
     with contextlib.suppress(RunError):
         kernel.abilities()
-    if LINUX:
+    if sys.platform == "linux":
         import_module("termverify.system.linux.spawn")
         import_module("termverify.system.linux.idleness")
 

@@ -39,7 +39,7 @@ def abilities() -> Abilities:
 
     # The C library is loaded before the fork, so that the work is done once.
     call("getpid")
-    writes, sockets = _try_in_a_child(confine_writes, confine_sockets)
+    writes, sockets = try_in_a_child(confine_writes, confine_sockets)
     return Abilities(
         0 if writes else landlock.abi_version(),
         writes and f"Landlock is unavailable ({writes}); it takes Linux 5.13 with Landlock on",
@@ -57,7 +57,7 @@ def _expect_refusal(attempt: Callable[[], object], number: int) -> None:
         raise OSError(0, "the kernel accepts the rule and ignores it")
 
 
-def _try_in_a_child(*trials: Callable[[], None]) -> list[str]:
+def try_in_a_child(*trials: Callable[[], None]) -> list[str]:
     """Return why each trial failed, or an empty string. A restriction can never be lifted."""
     if sys.platform == "win32":
         raise AssertionError("Windows has no fork")
@@ -80,7 +80,7 @@ def _try_in_a_child(*trials: Callable[[], None]) -> list[str]:
     if len(lines) < len(trials):
         # Some hosts kill a process for a call that they forbid. The later trials still count.
         rest = trials[len(lines) + 1 :]
-        lines += ["the host forbids it", *(_try_in_a_child(*rest) if rest else ())]
+        lines += ["the host forbids it", *(try_in_a_child(*rest) if rest else ())]
     return lines
 
 

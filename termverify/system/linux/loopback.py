@@ -29,6 +29,7 @@ from functools import cache
 from typing import NamedTuple
 
 from termverify.system.linux import seccomp
+from termverify.system.linux.kernel import try_in_a_child
 from termverify.system.linux.libc import call, renounce_privileges
 from termverify.system.linux.seccomp import ALLOW, FAIL_WITH, LOAD, RETURN, do, when
 
@@ -146,7 +147,7 @@ def _acknowledge_at_once() -> None:
     program seems idle.
     """
     delete_route, new_route, request, create = 25, 24, 0x1, 0x400
-    table_local, by_kernel, scope_host, type_local = 255, 2, 254, 2
+    to_this_host = (255, 2, 254, 2)  # RT_TABLE_LOCAL, RTPROT_KERNEL, RT_SCOPE_HOST, RTN_LOCAL
     destination, device, metrics, quickack = 1, 4, 8, 15
 
     def attribute(kind: int, value: bytes) -> bytes:
@@ -156,18 +157,8 @@ def _acknowledge_at_once() -> None:
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as kernel:
         for family, text in zip(_INTERNET, ("127.0.0.1", "::1"), strict=True):
             address = socket.inet_pton(family, text)
-            fields = (
-                family,
-                8 * len(address),
-                0,
-                0,
-                table_local,
-                by_kernel,
-                scope_host,
-                type_local,
-            )
-            route = struct.pack("8B4x", *fields) + attribute(destination, address)
-            route += attribute(device, one)
+            route = struct.pack("2B2x4B4x", family, 8 * len(address), *to_this_host)
+            route += attribute(destination, address) + attribute(device, one)
             quick = route + attribute(metrics, attribute(quickack, one))
             for kind, flags, body in ((delete_route, 0, route), (new_route, create, quick)):
                 kernel.send(struct.pack("IHH8x", 16 + len(body), kind, request | flags) + body)
@@ -372,15 +363,10 @@ def _is_local(sockaddr: bytes) -> bool:
 
 @cache
 def _why_no_listener() -> str:
-    def try_it() -> list[int]:
+    def try_it() -> None:
         SocketListener().enter()
         with socket.socket() as made:
             if made.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16) != b"lo\0":
                 raise OSError(errno.ENOSYS, "the kernel accepts the filter and ignores it")
-        return []
 
-    try:
-        _in_a_child(try_it)
-    except OSError as error:
-        return str(error.strerror)
-    return ""
+    return try_in_a_child(try_it)[0]
