@@ -78,6 +78,30 @@ def test_a_snapshot_of_an_animation_passes_only_as_it_was_taken(tmp_path, reads)
     fails(tmp_path, scenario, *VIRTUAL)
 
 
+@pytest.mark.parametrize(
+    ("reaction", "complaint"),
+    [
+        ("sleep 2; mark 2; sleep 0.1; echo Error", None),
+        ("read -t 2 y; echo Error; mark 2", "Error"),
+        ("true", "no new ready marker"),
+    ],
+)
+def test_a_marker_ends_the_wait_as_in_real_time(tmp_path, reaction, complaint):
+    scenario = f"""
+        command: bash app.sh
+        files:
+          app.sh: |
+            mark() {{ echo "<<termverify.ready:$1>>"; }}
+            read -t 1 early; mark 1; read x; echo "got $x"; {reaction}; read x
+        ready: marker
+        steps: [submit: go, expect: {{screen: {{contains: got go, absent: Error}}}}]
+        """
+    if complaint:
+        assert complaint in fails(tmp_path, scenario, *VIRTUAL)
+    else:
+        passes(tmp_path, scenario, *VIRTUAL)
+
+
 def test_a_program_can_wait_for_its_daemon_to_be_gone(tmp_path):
     passes(
         tmp_path,

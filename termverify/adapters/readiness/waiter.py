@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from termverify.adapters.readiness import rules
 from termverify.adapters.readiness.rules import Decision, MoveClock, OutputSample, Settling
-from termverify.adapters.terminal.adapter import TerminalAdapter
+from termverify.adapters.terminal.adapter import Markers, TerminalAdapter
 from termverify.errors import InputError
 from termverify.launch import Launch
 from termverify.system import host
@@ -117,7 +117,7 @@ class Waiter(Protocol):
 
 
 class KernelWaiter:
-    """`ready: auto` where the kernel shows what every thread is doing."""
+    """`ready: auto` where the kernel shows what every thread is doing, and all of virtual time."""
 
     sees_idleness = True
 
@@ -131,6 +131,7 @@ class KernelWaiter:
         self._cleared: Ending | None = None
         """Set once the programs are known to be ready for the next input."""
         self._after_escape = False
+        self._by_marker = False
         self._changes_at_input = 0
         self._pause_for_output = _PAUSE_FOR_FIRST_OUTPUT
         self._doing_since = probe.now()
@@ -166,6 +167,7 @@ class KernelWaiter:
             self._pause_for_output = 0.0
         self._sample = self._last_idle = self._cleared = None
         self._after_escape = sent == ESCAPE and data == b"\x1b"
+        self._by_marker = bool(self._clock) and _marker_answers(sent, self._watched.terminal)
         self._doing_since = self._probe.now()
 
     def for_input(self, coming: Input | None, deadline: Deadline, over: Condition) -> Ending:
@@ -183,6 +185,8 @@ class KernelWaiter:
 
     def _until_ready(self, coming: Input | None, deadline: Deadline, over: Condition) -> Ending:
         escape, horizon = self._after_escape, self._horizon
+        if self._cleared is None and self._markers():
+            self._cleared = self.for_checks(lambda: True, Settling.NO, deadline, over, True)
         if self._cleared is None and self.program_reads and not escape:
             self._cleared = "idle"
         if self._cleared is None:
@@ -209,8 +213,11 @@ class KernelWaiter:
         by_output: bool = False,
     ) -> Ending:
         self._cleared = None
-        rule = rules.CheckRule(deadline.at, self._horizon, settling)
-        truth = _Truth(holds, self._watched, deadline.at)
+        markers = self._markers()
+        rule = rules.CheckRule(deadline.at, self._horizon, Settling.NO if markers else settling)
+        truth = _Truth(
+            lambda: not (markers and markers.is_owed) and holds(), self._watched, deadline.at
+        )
 
         def decide(sample: Sample) -> Decision:
             decision = rule.decide(sample, lambda: truth.at(sample), self.subject_exited())
@@ -218,7 +225,8 @@ class KernelWaiter:
                 return decision._replace(lull=math.inf)
             return decision
 
-        return self._follow(decide, deadline, over, lambda: rule.grace)
+        ending = self._follow(decide, deadline, over, lambda: rule.grace)
+        return "marker" if markers and ending not in ("deadline", "exited") else ending
 
     def for_end(self, over: Condition) -> Ending:
         # A busy machine may stretch the horizon, which is counted in idle time.
@@ -265,6 +273,8 @@ class KernelWaiter:
         who = "program" if self._live_terminal() else "run's processes"
         span = "at the deadline" if since == math.inf else f"for {self._probe.now() - since:.2f} s"
         said = f"the {who} had been {doing} {span}"
+        if (markers := self._markers()) and markers.is_owed:
+            said = f"no new ready marker had come, and {said}"
         if not (self._clock and self._ran_out):
             return said
         if reason := self._clock.why_flowing():
@@ -273,6 +283,10 @@ class KernelWaiter:
         if idle is None:
             return f"{ran_out} while the {who} had been busy"
         return f"{ran_out} before all timers had run: raise it, or `advance` with `jump: true`"
+
+    def _markers(self) -> Markers | None:
+        terminal = self._live_terminal() if self._by_marker else None
+        return terminal.markers if terminal else None
 
     def _live_terminal(self) -> TerminalAdapter | None:
         terminal = self._watched.terminal
@@ -361,6 +375,11 @@ def _takes(terminal: TerminalAdapter | None, coming: Input | None) -> bool:
     return not (mode and mode.cooked) and not (pty and pty.has_unread_input())
 
 
+def _marker_answers(sent: Input | None, terminal: TerminalAdapter | None) -> bool:
+    """A program marks its start and its own inputs, but not what a `run` or a service causes."""
+    return sent is not None or (terminal is not None and not terminal.has_printed)
+
+
 def _is_painting(terminal: TerminalAdapter | None) -> bool:
     return terminal is not None and terminal.screen.synchronized
 
@@ -422,7 +441,7 @@ class PollingWaiter:
         self._sent_at = time.monotonic()
         self._heard_at = None if is_new else self._sent_at
         self._least_wait = rules.ESCAPE_SECONDS if sent == ESCAPE and data == b"\x1b" else 0.0
-        self._cleared, self._by_marker, self._echo = False, sent is not None or is_new, None
+        self._cleared, self._by_marker, self._echo = False, _marker_answers(sent, terminal), None
         # Windows echoes only once the program reads. After Enter, that would pass for output.
         if host.WINDOWS and terminal and terminal.stays_in_line and data:
             # It also hands out keys in cooked mode, so a marker may yet come for one.
