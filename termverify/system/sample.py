@@ -63,8 +63,13 @@ class Probe(Protocol):
 class VirtualProbe(Probe, Protocol):
     """Its clock starts at 0, and is ours to move. Raises NoVirtualTimeError."""
 
-    def move_clock(self, limit: float, real_deadline: float, lull: float) -> None:
-        """Let time pass up to `limit`, but stop at any output or exit. See `rules.MoveClock`."""
+    def move_clock(
+        self, limit: float, real_deadline: float, lull: float, take_output: Callable[[], bool]
+    ) -> None:
+        """Let time pass up to `limit`, or until an exit. See `rules.MoveClock`.
+
+        `take_output` is called when there is some, and says whether to go on.
+        """
 
     def jump_clock(self, to: float) -> None:
         """Set the clock. Each overdue timer fires once, when it is next moved."""

@@ -333,6 +333,34 @@ def test_each_run_starts_afresh_and_each_process_has_its_own_stream(tmp_path):
     assert (first.split()[1:] != second.split()[1:], clock) == (True, "00:00:02")
 
 
+def test_files_of_proc_can_be_read_in_pieces(tmp_path):
+    scenario = """
+        name: ${{ size }}
+        matrix: {size: ["1", "5", "37", "4096"]}
+        steps:
+          - run: dd if=/proc/sys/kernel/random/uuid bs=${{ size }}
+          - expect: {stdout: {equals: 052e3c7d-dac0-4f79-9d23-2726cf71063e}}
+          - run: dd if=/proc/uptime bs=${{ size }}
+          - expect: {stdout: {equals: 1000.00 0.00}}
+        """
+    passes(tmp_path, scenario, *VIRTUAL)
+
+
+def test_an_animation_that_asks_the_terminal_gets_each_answer_before_time_passes(tmp_path):
+    scenario = r"""
+        command: bash app.sh
+        files:
+          app.sh: |
+            stty -echo
+            for n in {1..200}; do
+              printf '\r%d\033[6n' $n; read -d R -t 0.01 || exit 1; read -t 0.1
+            done; echo ' answered'; read
+        timeout: 1m
+        steps: [advance: 10s, expect: 200 answered]
+        """
+    passes(tmp_path, scenario, *VIRTUAL)
+
+
 def test_the_receipts_say_what_stays_real(tmp_path):
     done = passes(tmp_path, "steps: [run: 'true']", *VIRTUAL)
     receipts = {each["constraint"]: each for each in done.results[0]["receipts"]}

@@ -215,9 +215,11 @@ class KernelWaiter:
         self._cleared = None
         markers = self._markers()
         rule = rules.CheckRule(deadline.at, self._horizon, Settling.NO if markers else settling)
-        truth = _Truth(
-            lambda: not (markers and markers.is_owed) and holds(), self._watched, deadline.at
-        )
+
+        def is_met() -> bool:
+            return not (markers and markers.is_owed) and holds()
+
+        truth = _Truth(is_met, self._watched, deadline.at)
 
         def decide(sample: Sample) -> Decision:
             decision = rule.decide(sample, lambda: truth.at(sample), self.subject_exited())
@@ -225,7 +227,7 @@ class KernelWaiter:
                 return decision._replace(lull=math.inf)
             return decision
 
-        ending = self._follow(decide, deadline, over, lambda: rule.grace)
+        ending = self._follow(decide, deadline, over, lambda: rule.grace, is_met)
         return "marker" if markers and ending not in ("deadline", "exited") else ending
 
     def for_end(self, over: Condition) -> Ending:
@@ -298,12 +300,19 @@ class KernelWaiter:
         deadline: Deadline,
         over: Condition,
         grace: Callable[[], float] = lambda: 0.0,
+        holds: Condition = lambda: False,
         needs_picture: bool = True,
     ) -> Ending:
         """Sample until a rule ends the wait: often at first, and whenever output comes."""
         watched, began = self._watched, time.monotonic()
         pause = 0.0 if self._last_idle else _SHORTEST_PAUSE
         self._ran_out = False
+
+        def take_output() -> bool:
+            """A sample costs more than a frame of an animation does, and is seldom needed."""
+            watched.pump(0)
+            return not (over() or holds())
+
         while True:
             # Most reactions print something, which ends the pause. A look before would delay them.
             unheard = self._last_idle is None and watched.changes == self._changes_at_input
@@ -326,7 +335,8 @@ class KernelWaiter:
                 if time.monotonic() > real_limit:
                     self._ran_out, decision = True, decide(BusySample(math.inf, 0.0))
                 elif decision:
-                    self._clock.move_clock(decision.limit, real_limit, decision.lull)
+                    take = take_output if decision.lull == math.inf else lambda: False
+                    self._clock.move_clock(decision.limit, real_limit, decision.lull, take)
                     began, pause = time.monotonic(), 0.0
                     continue
             if isinstance(decision, str):

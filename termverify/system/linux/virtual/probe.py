@@ -26,6 +26,8 @@ _OBSTACLES = {
     "timerfd": f"uses timerfd, and this kernel lacks CONFIG_CHECKPOINT_RESTORE; {_REAL_CLOCK}",
 }
 _MOST_SLOWDOWN = 10
+_MOST_PIECES = 16
+"""Of output at one instant. More may be a flood, which only a sample tells."""
 _FLOWS = {
     "outside": "a program waited for something outside the run",
     "unseen": "a program waited in a way that hides its timeout",
@@ -64,17 +66,24 @@ class VirtualTimeProbe:
         self._kernel.input_sent()
         self._rested(self.now())
 
-    def move_clock(self, limit: float, real_deadline: float, lull: float) -> None:
-        readers, writers = self._tree.streams()
-        self._note(
-            self._clock.run_until(
-                limit,
-                real_deadline=real_deadline,
-                watch=readers,
-                sending=writers,
-                lull=lull,
+    def move_clock(
+        self, limit: float, real_deadline: float, lull: float, take_output: Callable[[], bool]
+    ) -> None:
+        ptys = [each.terminal for each in self._tree.started if each.terminal]
+        pieces = 0
+        while pieces < _MOST_PIECES:
+            before, (readers, writers) = self._state.now, self._tree.streams()
+            state = self._note(
+                self._clock.run_until(
+                    limit, real_deadline=real_deadline, watch=readers, sending=writers, lull=lull
+                )
             )
-        )
+            pieces = pieces + 1 if state.now == before else 1
+            if state.reason != "output" or state.flowing or not take_output():
+                break
+            # The answer to a query may be on its way, which the tracer would not see.
+            if any(pty.has_unread_input() for pty in ptys) or time.monotonic() > real_deadline:
+                break
         self.input_sent()
 
     def jump_clock(self, to: float) -> None:

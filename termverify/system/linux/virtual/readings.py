@@ -142,17 +142,22 @@ def _serve(thread: TracedThread, path: str, call: str, arguments: Arguments, cou
         buffers = list(struct.iter_unpack("QQ", thread.read(arguments[1], 16 * arguments[2])))
     if path in _RANDOM_DEVICES:
         data = thread.randomness.take(count)
-    elif path == _UUID:
-        data = f"{uuid.UUID(bytes=thread.randomness.take(16), version=4)}\n".encode()
     else:
-        data = b"%.2f 0.00\n" % (thread.run.timeline.read(MONOTONIC) / SECOND)
-    room = sum(size for _, size in buffers)
-    if path not in _RANDOM_DEVICES and (count == room or count < len(b"0.00 0.00\n")):
-        # The line is read in pieces, and we do not know which piece this is.
-        return count
-    rest = data[:room]
+        # Shells read a line byte by byte, so it is made when its start is read.
+        if call in ("read", "readv") or (offset := arguments[3]) < 0:
+            offset = int(thread.proc(f"fdinfo/{as_int(arguments[0])}").split()[1]) - count
+        if offset == 0 or path not in thread.lines:
+            thread.lines[path] = _line(thread, path)
+        data = thread.lines[path][offset:]
+    rest = data
     for address, size in buffers:
         if part := rest[:size]:
             thread.write(address, part)
         rest = rest[size:]
-    return min(len(data), room)
+    return len(data) - len(rest)
+
+
+def _line(thread: TracedThread, path: str) -> bytes:
+    if path == _UUID:
+        return f"{uuid.UUID(bytes=thread.randomness.take(16), version=4)}\n".encode()
+    return b"%.2f 0.00\n" % (thread.run.timeline.read(MONOTONIC) / SECOND)

@@ -140,6 +140,8 @@ class TracedThread:
         self.was_stopped = False
         """Since its wait was interrupted."""
         self.errands: list[Errand] = []
+        self.lines: dict[str, bytes] = {}
+        """What it is reading from each served file of /proc."""
         self._saved: list[int] | None = None
 
     def name(self) -> str:
