@@ -445,6 +445,11 @@ def test_the_acceptance_cases_pass_for_an_unprivileged_user():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_slowest_suggests_it_for_a_command_that_sleeps(tmp_path):
+    done = passes(tmp_path, "steps: [{run: sleep 4, timeout: 1m}]", "--slowest=1")
+    assert "went on timers" in done.stdout
+
+
 def test_a_run_in_real_time_loads_none_of_this(tmp_path):
     write(tmp_path / "case.yaml", "steps: [run: 'true']")
     done = termverify("run", "case.yaml", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})

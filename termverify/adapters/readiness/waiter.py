@@ -240,12 +240,23 @@ class KernelWaiter:
         if self._clock:
             rule = rules.ClockRule(deadline.at, "deadline", math.inf if by_output else 0.0)
             return self._follow(rule.decide, deadline, over, needs_picture=False)
-        ending = _await_event(self._watched, deadline, over)
-        if ending == "deadline":
-            # Nothing has been sampled so far, and `activity` will be asked.
-            self._note(self._take_sample(), deadline)
-            self._doing_since = math.inf
-        return ending
+        last: IdleSample | None = None
+        look_at = time.monotonic() + _RECHECK_SECONDS
+        while not over():
+            now = time.monotonic()
+            if now >= deadline.real:
+                # `activity` will be asked.
+                self._note(self._take_sample(), deadline)
+                self._doing_since = math.inf
+                return "deadline"
+            self._watched.pump(_LONGEST_PAUSE)
+            if now >= look_at:
+                # Only for `timer_seconds`, so it is done seldom, and never for a short command.
+                look_at = now + 2 * _RECHECK_SECONDS
+                if isinstance(sample := self._take_sample(), IdleSample):
+                    self._count_timers(last, sample, deadline)
+                    last = sample
+        return "exited"
 
     def for_time(self, until: float, deadline: Deadline, over: Condition) -> Ending:
         """Run the timers that are due by a virtual time, in order."""
@@ -370,11 +381,14 @@ class KernelWaiter:
         worked = isinstance(before, BusySample) and before.seconds > _BRIEF_SECONDS
         if last is None or last.reading != sample.reading or worked:
             self._doing_since = sample.at
-        if last and last.due <= deadline.at and not self._clock:
-            self.timer_seconds += sample.idle_seconds - last.idle_seconds
+        self._count_timers(last, sample, deadline)
         self._last_idle = sample
         # A virtual clock has a warning of its own, which names the program.
         self.saw_opaque_thread |= sample.opaque and not self._clock
+
+    def _count_timers(self, last: IdleSample | None, new: IdleSample, deadline: Deadline) -> None:
+        if last and last.due <= deadline.at and not self._clock:
+            self.timer_seconds += new.idle_seconds - last.idle_seconds
 
 
 def _takes(terminal: TerminalAdapter | None, coming: Input | None) -> bool:
@@ -411,14 +425,6 @@ class _Truth:
         holds = not (state is None and _is_painting(self._watched.terminal)) and self._holds()
         self._false_of, self._stale_at = state, 0.0 if holds else now + _RECHECK_SECONDS
         return holds
-
-
-def _await_event(watched: Watched, deadline: Deadline, over: Condition) -> Ending:
-    while not over():
-        if time.monotonic() >= deadline.real:
-            return "deadline"
-        watched.pump(_LONGEST_PAUSE)
-    return "exited"
 
 
 class PollingWaiter:
@@ -488,7 +494,9 @@ class PollingWaiter:
         return self._follow(rules.PolledInputRule(end, end).decide, over)
 
     def for_event(self, deadline: Deadline, over: Condition, by_output: bool = False) -> Ending:
-        return _await_event(self._watched, deadline, over)
+        if over():
+            return "exited"
+        return self._follow(lambda sample: "deadline" if sample.at >= deadline.real else None, over)
 
     def activity(self) -> str:
         now, terminal = time.monotonic(), self._marked()
