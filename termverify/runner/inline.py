@@ -19,8 +19,11 @@ from termverify.runner.workers.pool import Pool
 from termverify.scenario.inline import Seen, update_inline
 from termverify.scenario.loading import load
 from termverify.scenario.model import Expected, Scenario
+from termverify.scenario.variables import replace_all
 from termverify.transcript.model import Transcript
 from termverify.transcript.observation import Exit
+from termverify.transcript.redaction import Redactor
+from termverify.verdict.secrecy import hidden_observation
 
 
 def rewrite(
@@ -63,7 +66,8 @@ def judged_equals(
     scenario: Scenario, plan: Plan, transcript: Transcript, variables: Mapping[str, str]
 ) -> Iterator[Seen]:
     """Yield each `equals` that a run got to, in order. This runs in a worker."""
-    values = dict(variables)
+    values, redactor = dict(variables), Redactor(scenario.secrets, {})
+    masks = {secret: redactor.hide(secret) for secret in scenario.secrets}
     for epoch, seen in observed(plan, transcript, variables):
         # What a crash printed must not become the expected text.
         crashed = exit_of(seen) not in (None, Exit("code", 0)) and not epoch.exit_checked
@@ -73,9 +77,13 @@ def judged_equals(
                 values[check.name] = check.value(seen)
             elif (equals := _equals(expected)) and (holds or not crashed):
                 actual = equals.text if holds else equals.actual(seen)
-                yield Seen(
+                found = Seen(
                     scenario.file, scenario.name, expected.source, equals.text, actual, dict(values)
                 )
+                if masks and actual and not holds:
+                    hidden = equals.actual(hidden_observation(seen, redactor))
+                    found = found._replace(has_broken_secret=hidden != replace_all(actual, masks))
+                yield found
 
 
 def _equals(expected: Expected) -> TextCheck | None:

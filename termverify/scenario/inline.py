@@ -10,7 +10,7 @@ import json
 import os
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -42,6 +42,8 @@ class Seen(NamedTuple):
     """`expected` if the check held; None if the text was missing or cut."""
     values: Mapping[str, str]
     """The run's late variables."""
+    has_broken_secret: bool = False
+    """`actual` has a secret in a form that a search does not find, such as wrapped or cut off."""
 
 
 def update_inline(seen: Iterable[Seen]) -> tuple[list[Source], list[Problem]]:
@@ -93,8 +95,9 @@ def _update_file(path: str, failing: list[list[Seen]], problems: list[Problem]) 
 
 def _agreed_text(written: str, runs: list[Seen], scenarios: Sequence[Scenario]) -> str:
     source = runs[0].source
-    unseen = _checkers(source, scenarios) - Counter(_identity(it.file, it.name) for it in runs)
-    for _, name in unseen:
+    # A run ends at its first failure, so its later uses of the text are seen in the next round.
+    unseen = _checkers(source, scenarios) - {_identity(it.file, it.name) for it in runs}
+    for _, name in sorted(unseen):
         hint = "run all that share it, and mend what fails before it"
         raise refusal(source, f'"{name}" checks this text too, and did not get that far', hint)
     texts = {_with_variables(written, run) for run in runs}
@@ -106,21 +109,22 @@ def _agreed_text(written: str, runs: list[Seen], scenarios: Sequence[Scenario]) 
         if name.partition(".")[0] not in _OF_THE_RUN:
             hint = f"change the value of {name}, or this text, by hand"
             raise refusal(source, f"what was seen does not hold the variable {name}", hint)
-    if any(escaped(secret) in text for scenario in scenarios for secret in scenario.secrets):
+    secrets = (escaped(secret) for scenario in scenarios for secret in scenario.secrets)
+    if any(run.has_broken_secret for run in runs) or any(secret in text for secret in secrets):
         raise refusal(source, "what was seen holds a secret", "check the rest with `contains`")
     return text
 
 
-def _checkers(source: Source, scenarios: Sequence[Scenario]) -> Counter[tuple[str, str]]:
-    """Count how often each scenario checks the text at a place."""
-    return Counter(
+def _checkers(source: Source, scenarios: Sequence[Scenario]) -> set[tuple[str, str]]:
+    """Return the scenarios that check the text at a place."""
+    return {
         _identity(scenario.file, scenario.name)
         for scenario in scenarios
         for step in scenario.steps
         for _, other in (*step.checks, *step.until)
         if (other.line, other.column) == (source.line, source.column)
         and os.path.samefile(other.file, source.file)
-    )
+    }
 
 
 def _identity(file: str, name: str) -> tuple[str, str]:
@@ -224,6 +228,8 @@ class _Scalar:
             yield value + comment
         if value.isprintable() and self._event.style != '"':
             yield "'" + value.replace("'", "''") + "'" + comment
+        if all(line.isprintable() for line in lines):
+            yield json.dumps(value, ensure_ascii=False) + comment  # PyYAML would escape emoji
         quoted = yaml.safe_dump(value, default_style='"', allow_unicode=True, width=sys.maxsize)
         yield quoted.rstrip("\n") + comment
 

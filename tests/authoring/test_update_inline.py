@@ -101,3 +101,39 @@ def test_a_crash_a_known_failure_and_what_was_not_selected_are_never_written(tmp
 """
     done, after = updated(tmp_path, before, "-k", "x")
     assert (statuses(done), after) == (["failed", "expected-failure"], before)
+
+
+def test_a_text_that_one_scenario_checks_twice_is_rewritten(tmp_path):
+    before = (
+        "macros: {m: [run: echo new, expect: {stdout: {equals: old}}]}\nsteps: [use: m, use: m]"
+    )
+    done, after = updated(tmp_path, before)
+    assert (done.returncode, after) == (0, before.replace("old", "new"))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "run: echo swordfish, expect: {stdout: {equals: a}}",
+        r"""run: "printf 'sword\e[1mfish'", expect: {stdout: {equals: a}}""",
+        "start: echo ----swordfish, expect: {screen: {equals: a}}",
+        "start: echo --swordfish, expect: {rows: {1: {equals: a}}}",
+        "start: echo swordfish, {expect: {screen: {equals: a}}, within: {columns: 1..7}}",
+    ],
+    ids=["whole", "in two styles", "wrapped", "cut by its row", "cut by a region"],
+)
+def test_no_part_of_a_secret_is_written(tmp_path, steps):
+    before = f"secrets: swordfish\nconstraints: {{terminal: 10x5}}\nsteps: [{steps}]"
+    done, after = updated(tmp_path, before)
+    assert (statuses(done), after) == (["failed"], before)
+    assert "what was seen holds a secret" in done.stdout
+
+
+def test_a_secret_that_the_text_names_stays_named(tmp_path):
+    steps = "run: 'echo new ${{ env.KEY }}', expect: {stdout: {equals: 'old ${{ env.KEY }}'}}"
+    before = f"secrets: ${{{{ env.KEY }}}}\nsteps: [{steps}]"
+    done = run_yaml(tmp_path, before, "--update-inline", env={"KEY": "swordfish"})
+    assert (done.returncode, (tmp_path / "case.yaml").read_text()) == (
+        0,
+        before.replace("old", "new"),
+    )
