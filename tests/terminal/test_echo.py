@@ -104,6 +104,29 @@ def test_a_recalled_line_above_a_toolbar_is_not_output(tmp_path, keys):
     passes(tmp_path, scenario)
 
 
+@needs("fish")
+def test_an_answer_in_the_place_of_a_wrapped_suggestion_is_output(tmp_path):
+    scenario = """
+        command: fish --no-config -C 'function fish_prompt; echo -n "> "; end'
+        constraints: {terminal: 20x8}
+        timeout: 20s
+        steps:
+          - submit: echo SEEN | tr A-Z a-z
+          - expect: {output: {contains: seen, absent: SEEN}}
+          - type: echo SEEN
+          - expect: {screen: {count: {"| tr": 2}}}
+          - press: Enter
+          - expect: {output: {contains: SEEN, absent: echo}}
+        """
+    passes(tmp_path, scenario)
+
+
+@needs("dialog")
+def test_an_answer_printed_right_after_a_field_that_holds_it_is_output(tmp_path):
+    steps = "expect: OK, type: cherry, expect: cherry, press: Enter, expect: {output: cherry}"
+    passes(tmp_path, f"{{command: dialog --inputbox name 9 40, timeout: 20s, steps: [{steps}]}}")
+
+
 def test_a_word_made_in_a_row_with_possible_echo_is_not_absent(tmp_path):
     answer = r"printf '\033[2Grror word\n'"
     scenario = f"""

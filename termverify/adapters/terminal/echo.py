@@ -223,6 +223,8 @@ class EchoFilter:
             last = self._held[-1]
             last.echoed = self._awaited_part(last) or (self._in_place(line, last) if line else "")
         elif text == "\n":
+            if line and self._suggestion_has_gone(line, stroke.row):
+                line = line._replace(rows=range(line.rows[0], stroke.row + 1))
             if line and stroke.row >= line.rows[-1]:
                 self._end_input_line(line, stroke.row)
             if self._ahead and not self._line and self._held and self._held[-1] is stroke:
@@ -276,7 +278,7 @@ class EchoFilter:
     def _in_place(self, line: _InputLine, stroke: _Stroke) -> str:
         """Return what a stroke has of the input line, where that line stood or was typed."""
         typing = line.typing
-        if stroke.row in line.rows and line.is_edited:
+        if stroke.row in line.rows and line.is_edited and not self._is_appended(line, stroke):
             was = "".join(line.screen.get(row, "") for row in line.rows)
             if stroke.visible and _squeezed(stroke.text) in _squeezed(was):
                 return stroke.text
@@ -289,6 +291,15 @@ class EchoFilter:
         drawn = "".join(to_cells(stroke.text)[1][max(offset, 0) :]).rstrip()
         typed = "".join(to_cells(typing.text)[1][max(-offset, 0) :]).rstrip()
         return min(drawn, typed) if drawn.startswith(typed) or typed.startswith(drawn) else ""
+
+    def _is_appended(self, line: _InputLine, stroke: _Stroke) -> bool:
+        """Whether the first text after Enter goes on from the line's end, as no repaint does."""
+        before = line.before_cursor
+        return (
+            (stroke.row, stroke.column) == (line.cursor_row, text_width(before))
+            and not line.screen[stroke.row][len(before) :][:2].strip()
+            and sum(each.visible for each in self._held) == 1
+        )
 
     def _end_input_line(self, line: _InputLine, row: int) -> None:
         """Judge a line feed from the last row of the input line, or from below it."""
@@ -385,6 +396,13 @@ class EchoFilter:
         if not prompt and self._is_full(found.first_row - 1):
             prompt = self._terminal.row_text(found.first_row - 1) or ""
         return bool(prompt.strip()) and prompt.strip() in self._prompts
+
+    def _suggestion_has_gone(self, line: _InputLine, row: int) -> bool:
+        """Whether the editor leaves `row` having erased all that wrapped on after the typing."""
+        if not (line.shown and line.typing.text and line.cursor_row == row < line.rows[-1]):
+            return False
+        left = "".join(self._terminal.row_text(each) or "" for each in range(row, line.rows.stop))
+        return left == line.before_cursor.rstrip()
 
     def _is_unchanged(self, line: _InputLine) -> bool:
         """Whether the line reads as it did. A suggestion after the cursor may have gone."""
