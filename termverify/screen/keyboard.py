@@ -65,7 +65,8 @@ def encode_key(keys: tuple[str, ...], modes: Modes) -> bytes:
     character = _CHARACTER_KEYS.get(base, base)
     if len(character) != 1:
         raise InputError(f"there is no key named {base!r}")
-    if kitty:
+    has_alternate = modifiers & _SHIFT and character in _SHIFTED
+    if kitty or (has_alternate and modes.kitty_flags & KITTY_ALTERNATES):
         return _kitty_key(character, modifiers, modes).encode()
     sent = _modified_other_key(character, modifiers, modes.modify_other_keys)
     if sent := sent or _traditional(character, modifiers, modes):

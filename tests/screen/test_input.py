@@ -88,6 +88,7 @@ KEYS = {
         "ArrowUp": "␛[A␛[1;1:3A",
     },
     ">2u": {"a": "a␛[97;1:3u", "Control c": "\x03␛[99;5:3u", "Tab": "\t"},
+    ">4u": {"Control Shift a": "␛[97:65;6u", "Control a": "\x01", "Shift a": "A"},
     ">5u": {"Control Shift a": "␛[97:65;6u", "Control !": "␛[49:33;6u"},
     ">8u": {"Enter": "␛[13u", "Backspace": "␛[127u"},
     ">1u <u": {"Escape": "␛"},
