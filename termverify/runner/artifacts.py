@@ -100,7 +100,14 @@ class ArtifactWriter:
     def _collect(self, parent: str) -> tuple[str, ...]:
         """Each run gets a new folder, as coverage tools go by their files' own names."""
         workspace = self._session.workspace
-        found = workspace.collect(self._session.launch.collect)
+        patterns = [each + end for each in self._session.launch.collect for end in ("", "/**")]
+        # The copy is made outside the sandbox, so a link must not lead it out of the run.
+        inside = os.path.realpath(workspace.base) + os.sep
+        found = {
+            name: path
+            for name, path in workspace.collect(patterns).items()
+            if os.path.realpath(path).startswith(inside)
+        }
         if not found:
             return (f"`collect` found no file in {shown_name(self._scenario)}",)
         staged = os.path.join(workspace.base, "collected")

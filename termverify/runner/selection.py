@@ -76,7 +76,7 @@ class Selection(NamedTuple):
 
 def _split_line(path: str) -> tuple[str, int | None]:
     """Messages give a column too, and people paste them whole."""
-    match = re.fullmatch(r"(.+?):([0-9]{1,9})(:[0-9]{1,9})?", path)
+    match = re.fullmatch(r"(.+?):([0-9]{1,9})(:[0-9]{1,9})?:?", path)
     return (match[1], int(match[2])) if match and not os.path.lexists(path) else (path, None)
 
 

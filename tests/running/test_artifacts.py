@@ -61,6 +61,17 @@ def test_each_run_collects_into_a_folder_of_its_own(tmp_path):
     assert first["d/a.dat"] != second["d/a.dat"]
 
 
+def test_a_folder_is_collected_whole_but_for_links_out_of_the_run(tmp_path):
+    write(tmp_path / "outside", "not the run's")
+    scenario = """
+        collect: [d, "e[1]"]
+        files: {d/e/a: a, b: b, "e[1]": e}
+        steps: [run: "ln -s ${{ here }}/outside ../b d"]
+        """
+    passes(tmp_path, scenario, "--collect=out")
+    assert [set(texts(run)) for run in (tmp_path / "out").iterdir()] == [{"d/e/a", "d/b", "e[1]"}]
+
+
 def test_finding_nothing_to_collect_is_noted_and_changes_no_verdict(tmp_path):
     scenario = "{name: idle, collect: '*.dat', steps: [run: 'true']}"
     done = passes(tmp_path, scenario, "--collect=out", "--strict")

@@ -91,7 +91,7 @@ def test_a_damaged_list_of_failures_is_named_and_replaced(tmp_path, damage):
     [
         (["a.yaml:3"], ["one"]),
         (["a.yaml:5"], ["two n=1", "two n=2"]),
-        (["./a.yaml:9:10", "a.yaml:1"], ["one", "two n=1", "two n=2"]),
+        (["./a.yaml:9:10:", "a.yaml:1"], ["one", "two n=1", "two n=2"]),
         (["a.yaml:1", "b.yaml"], ["one", "other"]),
         (["a.yaml:1", "."], ["one", "two n=1", "two n=2", "other"]),
         (["a.yaml:10"], []),
