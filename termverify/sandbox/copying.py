@@ -57,8 +57,9 @@ def copy_out(root: str, destination: str) -> None:
 
 def write_file(path: str, data: bytes, executable: bool = False) -> None:
     """Put a file in place of any file or link of that name. A replaced script stays executable."""
-    executable = executable or (os.path.isfile(path) and os.access(path, os.X_OK))
-    _clear(path)
+    if os.path.lexists(path):
+        executable = executable or (os.path.isfile(path) and os.access(path, os.X_OK))
+        os.unlink(path)
     with open(path, "xb") as file:
         file.write(data)
     os.chmod(path, 0o755 if executable else 0o644)

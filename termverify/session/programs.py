@@ -376,9 +376,10 @@ class Programs:
         return outcome._replace(diagnostics=(*found, *outcome.diagnostics))
 
     def _close_epoch(self, watch: Watch, deadline: Deadline) -> Outcome:
-        goal, settling, ending = watch.goal, watch.settling, None
+        goal = watch.goal
         if self._result and watch.is_decided(self.observe(goal.detail)):
             return self._outcome("exited", watch)
+        settling, ending = watch.settling, None
         if goal.checks or settling is Settling.MUST:
 
             def holds(checks: Sequence[Check] | None = None) -> bool:
