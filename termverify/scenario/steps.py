@@ -84,15 +84,16 @@ class StepReader:
         until = reader.expectation(members["until"]) if "until" in members else ()
         self._declare_captures(node)
         most, times = (node.get("times", _UNTIL_ROUNDS), 1) if until else (0, times)
-        self._spend(len(inputs) * most, node, trial=True)
+        if most:
+            self._spend(len(inputs) * most, node, trial=True)
         self._spend((len(inputs) + bool(checks)) * times, node)
-        step = step._replace(late=is_late((inputs, [it.check for it in (*checks, *until)])))
-        steps = [step._replace(checks=checks)] if checks else []
+        names_late = is_late((inputs, [it.check for it in (*checks, *until)]))
+        steps = [step._replace(late=names_late, checks=checks)] if checks else []
         if action == "press":
             # One step, so that a check is compared with the screen before the first of its keys.
             inputs, times = inputs * times, 1
         if inputs:
-            steps.append(step._replace(inputs=inputs, until=until, most=most))
+            steps.append(step._replace(late=names_late, inputs=inputs, until=until, most=most))
         if self._writing:
             data = unbind(node.data())
             if not (until or action == "press"):

@@ -7,6 +7,7 @@ ports and what it captures. Text that names one is a `LateText` until `bind` is 
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from termverify.errors import suggestion
@@ -110,6 +111,7 @@ class Scope:
         raise node.refusal(f"unknown variable {name}", hint)
 
 
+@lru_cache
 def late(name: str) -> Variable:
     return Variable(LateText(("", name, "")))
 
@@ -117,7 +119,7 @@ def late(name: str) -> Variable:
 def is_late(value: object) -> bool:
     """Whether text, or any text in a structure, names a late variable."""
     if isinstance(value, _SEQUENCES):
-        return any(map(is_late, value))
+        return any(map(is_late, filter(None, value)))
     return type(value) is LateText or (type(value) is dict and is_late([*value.items()]))
 
 
@@ -199,7 +201,7 @@ def _map(value: _Value, change: Callable[[str], str]) -> _Value:
     if isinstance(value, str):
         changed = change(value)
     elif isinstance(value, tuple):
-        changed = tuple.__new__(type(value), [_map(item, change) for item in value])
+        changed = tuple.__new__(type(value), [item and _map(item, change) for item in value])
     elif isinstance(value, list):
         changed = [_map(item, change) for item in value]
     elif isinstance(value, dict):
