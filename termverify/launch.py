@@ -1,21 +1,13 @@
 """What is to be run and under which constraints: all that an adapter learns of a scenario."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from termverify.errors import Source
 
 ConstraintName = Literal["seed", "clock", "locale", "timezone", "terminal", "filesystem", "network"]
-CONSTRAINT_ORDER: tuple[ConstraintName, ...] = (
-    "seed",
-    "clock",
-    "locale",
-    "timezone",
-    "terminal",
-    "filesystem",
-    "network",
-)
+CONSTRAINT_ORDER: tuple[ConstraintName, ...] = get_args(ConstraintName)
 Tier = Literal["delivered", "constructive", "os"]
-_TIERS_WEAKEST_FIRST: tuple[Tier, ...] = ("delivered", "constructive", "os")
+"""The weakest first."""
 AdapterName = Literal["terminal", "jsonl", "direct"]
 Readiness = Literal["auto", "marker", "poll"]
 MAIN = "main"
@@ -130,5 +122,5 @@ class Launch(NamedTuple):
 
     def accepts(self, constraint: ConstraintName, tier: Tier) -> bool:
         """Whether a tier is as strong as `require` asks."""
-        rank = _TIERS_WEAKEST_FIRST.index
+        rank = get_args(Tier).index
         return rank(tier) >= rank(dict(self.require).get(constraint, tier))
