@@ -68,7 +68,7 @@ function failureAreas(failures) {
 function programViews({ command, screen, program, program_state, programs }, batch, areas) {
   const compared = programs.find(({ kind }) => kind === "compared")?.screen;
   const marks = [...areas, ...differingRows(screen, compared)];
-  const title = program && caption(!compared && "current terminal", program, program_state || (!compared && "running"));
+  const title = program && caption(!compared && "current", program, program_state || (!compared && "running"));
   return [
     command && commandView(command),
     screen && make(compared ? "figure.compared-program" : "figure", title, terminalView(screen, batch, marks)),

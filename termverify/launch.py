@@ -6,6 +6,7 @@ from termverify.errors import Source
 
 ConstraintName = Literal["seed", "clock", "locale", "timezone", "terminal", "filesystem", "network"]
 CONSTRAINT_ORDER: tuple[ConstraintName, ...] = get_args(ConstraintName)
+"""Transcripts hold their receipts in this order."""
 Tier = Literal["delivered", "constructive", "os"]
 """The weakest first."""
 AdapterName = Literal["terminal", "jsonl", "direct"]

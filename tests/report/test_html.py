@@ -266,7 +266,7 @@ def test_commands_services_terminals_regions_macros_and_virtual_time(opened, sev
     page = opened(Suite((several,)))
     captions = [
         "$notes send 7exit code 2",
-        "current terminalmainrunning",
+        "currentmainrunning",
         "serviceapirunning",
         "editorexit code 0",
     ]
@@ -418,3 +418,19 @@ def test_a_real_diff_has_both_screens(opened, tmp_path):
     expect(page.locator(".differs")).to_have_count(2)
     expect(page.locator(".diff mark")).to_have_text(["ou", "thei"])
     expect(page.locator(".steps button").last).to_have_class("failed")
+
+
+@posix_only
+def test_real_json_differs_by_path_beside_a_terminal_that_has_ended(opened, tmp_path):
+    scenario = """
+        steps:
+          - start: "true"
+          - expect: {exit: 0}
+          - run: [echo, '{"user": {"tags": ["a", "<b>"]}}']
+          - expect: {stdout: {json: {user: {tags: [a, c]}}}}
+    """
+    run_yaml(tmp_path, scenario)
+    page = opened(read_suite(str(tmp_path / "result.json")))
+    expect(page.locator(".failure .message")).to_contain_text('user.tags.1 is "<b>", not "c"')
+    expect(page.locator("figcaption").last).to_have_text("currentterminal 1exit code 0")
+    expect(page.locator(".steps code").first).to_have_text("start true")
