@@ -7,7 +7,7 @@ import pytest
 from support import PROJECT, linux_only, needs, termverify
 
 pytestmark = [linux_only, needs("dpkg-query")]
-PROGRAMS = ("dialog", "less", "nano", "ncdu")
+PROGRAMS = ("dialog", "fzf", "less", "nano", "ncdu")
 
 
 def failures(path, tmp_path):
