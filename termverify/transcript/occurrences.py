@@ -5,7 +5,9 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 # What may stand between two pieces: blanks, controls and the sides of a box; then also escape
@@ -81,6 +83,25 @@ Cover = dict[int, tuple[Needle, int]]
 """For positions in a text: the needle found there, and the position in its `whole`."""
 
 
+class _Run(NamedTuple):
+    """Characters `start:end` of a needle's `whole`, side by side in the text from `at`."""
+
+    at: int
+    start: int
+    end: int
+
+    @property
+    def positions(self) -> range:
+        return range(self.at, self.at + self.end - self.start)
+
+
+def _add(cover: Cover, needle: Needle, run: _Run) -> None:
+    """What is covered already stays as it is."""
+    marks = zip(repeat(needle), range(run.start, run.end))
+    # A log may hold a secret on every line, so the loop is left to the built-ins.
+    deque(map(cover.setdefault, run.positions, marks), maxlen=0)
+
+
 class Haystack:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -92,45 +113,49 @@ class Haystack:
         cover: Cover = {}
         for needle in needles:
             for match in self._matches(needle):
-                if needle.is_path and not self._is_whole_path(needle, match, cover):
-                    continue
-                for position, offset in match:
-                    cover.setdefault(position, (needle, offset))
+                if not needle.is_path or self._is_whole_path(needle, match, cover):
+                    for run in match:
+                        _add(cover, needle, run)
         return cover
 
-    def _is_whole_path(self, needle: Needle, match: list[tuple[int, int]], cover: Cover) -> bool:
-        if any(position in cover for position, _ in match):
+    def _is_whole_path(self, needle: Needle, match: list[_Run], cover: Cover) -> bool:
+        if not all(cover.keys().isdisjoint(run.positions) for run in match):
             return False
         if len(re.findall(r"[/\\]", needle.whole)) > 1:
             return True
         # A path as short as /app is also a part of unrelated ones.
-        first, last = match[0][0], match[-1][0]
-        neighbours = self._text[max(first - 1, 0) : first] + self._text[last + 1 : last + 2]
+        first, after = match[0].at, match[-1].positions.stop
+        neighbours = self._text[max(first - 1, 0) : first] + self._text[after : after + 1]
         return not re.search(r"[\w-]", neighbours)
 
-    def _matches(self, needle: Needle) -> Iterator[list[tuple[int, int]]]:
+    def _matches(self, needle: Needle) -> Iterator[list[_Run]]:
         wanted = needle.whole[needle.start : needle.end]
-        for at in _find_all(self._text, wanted):
-            yield list(enumerate(range(needle.start, needle.end), at))
+        plain = list(_find_all(self._text, wanted))
+        yield from ([_Run(at, needle.start, needle.end)] for at in plain)
         solid = re.sub(_FILLER, "", wanted)
         for gap, squeezed in self._squeezed.items():
             if not solid or solid not in squeezed:
                 continue
             if gap not in self._positions:
                 self._positions[gap] = _Positions(self._text, gap)
+            positions = self._positions[gap]
             offsets = [needle.start + at for at in _Positions(wanted, _FILLER).of(0, len(solid))]
+            known = {
+                (at + offsets[0] - needle.start, at + offsets[-1] - needle.start) for at in plain
+            }
             for at in _find_all(squeezed, solid):
-                positions = self._positions[gap].of(at, len(solid))
-                yield self._with_own_gaps(needle, list(zip(positions, offsets, strict=True)))
+                if (positions.at(at), positions.at(at + len(solid) - 1)) not in known:
+                    yield self._runs(needle, positions.of(at, len(solid)), offsets)
 
-    def _with_own_gaps(self, needle: Needle, solid: list[tuple[int, int]]) -> list[tuple[int, int]]:
-        match = solid[:1]
-        for position, offset in solid[1:]:
-            after, own = match[-1][0] + 1, match[-1][1] + 1
-            if self._text[after:position] == needle.whole[own:offset]:
-                match += enumerate(range(own, offset), after)
-            match.append((position, offset))
-        return match
+    def _runs(self, needle: Needle, positions: list[int], offsets: list[int]) -> list[_Run]:
+        """Join single characters, across the gaps that the needle has too."""
+        runs, at, start, end = [], positions[0], offsets[0], offsets[0]
+        for position, offset in zip(positions, offsets, strict=True):
+            if self._text[at + end - start : position] != needle.whole[end:offset]:
+                runs.append(_Run(at, start, end))
+                at, start = position, offset
+            end = offset + 1
+        return [*runs, _Run(at, start, end)]
 
 
 def pieces(text: str, needles: Sequence[Needle], margins: Container[int] = ()) -> Cover:
@@ -147,12 +172,14 @@ def pieces(text: str, needles: Sequence[Needle], margins: Container[int] = ()) -
 def _add_long_pieces(cover: Cover, text: str, needle: Needle) -> None:
     """Each long piece holds one of the blocks into which the needle is cut, and grows from it."""
     whole, size = needle.whole, _SHORTEST_ELSEWHERE // 2
+    # Where in the needle each piece ended, by its shift against the text.
+    grown: dict[int, int] = {}
     for block in range(needle.start, needle.end - size + 1, size):
         grown_to = 0
         for at in _find_all(text, whole[block : block + size]):
-            if at < grown_to:
-                continue
             start, end, shift = block, block + size, at - block
+            if at < grown_to or end <= grown.get(shift, 0):
+                continue
             while start > max(needle.start, -shift) and text[start + shift - 1] == whole[start - 1]:
                 start -= 1
             while end < needle.end and text[end + shift : end + shift + 1] == whole[end]:
@@ -160,9 +187,8 @@ def _add_long_pieces(cover: Cover, text: str, needle: Needle) -> None:
             if len(whole[start:end].strip()) >= _SHORTEST_ELSEWHERE and not _is_one_word(
                 whole, start, end
             ):
-                grown_to = end + shift
-                for offset in range(start, end):
-                    cover.setdefault(offset + shift, (needle, offset))
+                grown_to, grown[shift] = end + shift, end
+                _add(cover, needle, _Run(start + shift, start, end))
 
 
 def _pieces_at_edges(text: str, needles: Sequence[Needle], margins: Container[int]) -> Cover:
@@ -186,8 +212,7 @@ def _pieces_at_edges(text: str, needles: Sequence[Needle], margins: Container[in
             found.append((0, rest, rest.start, len(rest.whole[: rest.end].rstrip())))
         rest = None
         for at, needle, begin, end in found:
-            for offset in range(begin, end):
-                cover.setdefault(first + at + offset - begin, (needle, offset))
+            _add(cover, needle, _Run(first + at, begin, end))
             if at + end - begin == len(stretch) and end < needle.end:
                 rest = needle._replace(start=end)
     return cover
@@ -234,6 +259,8 @@ class _Positions:
             self._starts.append(match.start() - self._shifts[-1])
             self._shifts.append(self._shifts[-1] + len(match[0]))
 
+    def at(self, squeezed: int) -> int:
+        return squeezed + self._shifts[bisect_right(self._starts, squeezed) - 1]
+
     def of(self, start: int, count: int) -> list[int]:
-        squeezed = range(start, start + count)
-        return [at + self._shifts[bisect_right(self._starts, at) - 1] for at in squeezed]
+        return list(map(self.at, range(start, start + count)))
