@@ -12,7 +12,7 @@ from termverify.plan import compile_steps, in_colour
 from termverify.replay.comparing import as_records, compare_runs
 from termverify.replay.replay import comparable
 from termverify.runner import execution, snapshots
-from termverify.runner.options import Against, JobResult, Options
+from termverify.runner.options import Against, JobResult, Options, shown_name
 from termverify.scenario.commands import shell_words
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind, map_text, unbind, with_late
@@ -28,6 +28,9 @@ from termverify.verdict.results import Failure, Notice, ProgramView, Result, Scr
 Words = tuple[str, ...]
 _OURS, _THEIRS = "the scenario's program", "the other"
 _INTERPRETER = r"(python|pypy|node|ruby|perl|php|lua|java|bash|dash|sh|zsh)[0-9.]*(\.exe)?"
+_BEFORE_A_COMMAND = (
+    r"(?:^|[;|&(`{!]|\b(?:if|elif|then|else|while|until|do|exec|time)\s)\s*(?:\w+=\S*\s+)*"
+)
 
 
 class _Taken(NamedTuple):
@@ -59,7 +62,8 @@ def _diff(scenario: Scenario, options: Options, scratch: str) -> JobResult:
         return JobResult(_side_by_side(ours, theirs, failure, comparison.differences[0]))
     if theirs.result.status != "passed":
         warnings += (Notice("it was the other program that failed this check"),)
-    return JobResult(theirs.result._replace(warnings=warnings))
+    notes = tuple(f"{shown_name(scenario)}: {caveat}" for caveat in comparison.caveats)
+    return JobResult(theirs.result._replace(warnings=warnings), notes=notes)
 
 
 def _take_steps(scenario: Scenario, options: Options, scratch: str) -> _Taken:
@@ -226,9 +230,7 @@ def _swapped(command: Command, own: Words, other: Words) -> Command:
         )
         return command._replace(words=other + command.words[len(own) :]) if same else command
     words = r"\s+".join(f"""["']?{re.escape(word)}["']?""" for word in own)
-    at_a_command = (
-        rf"((?:^|[;|&(`{{!]|\b(?:if|then|else|do|exec)\s)\s*(?:\w+=\S*\s+)*){words}(?![^\s;|&)`<>])"
-    )
+    at_a_command = rf"({_BEFORE_A_COMMAND}){words}(?![^\s;|&)`<>])"
     line = map_text(
         command.shell,
         lambda text: re.sub(

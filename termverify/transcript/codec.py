@@ -74,6 +74,10 @@ def _excerpts(payload: Json) -> list[tuple[Json, bool]]:
 def _cut(excerpt: Json, allowance: int, keep_end: bool) -> None:
     data = excerpt["text"].encode()
     if len(data) > allowance:
+        if keep_end and not excerpt.get("cut"):
+            from hashlib import sha256
+
+            excerpt.setdefault("digest", sha256(data).hexdigest())
         kept = data[len(data) - allowance :] if keep_end else data[:allowance]
         excerpt.update(text=kept.decode(errors="ignore"), cut=True)
     asides = excerpt.keys() & {"painted", "echoed", "doubtful"}

@@ -115,6 +115,8 @@ class Excerpt(NamedTuple):
     """Stretches of `text` that are, or may be, the echo of what was typed."""
     doubtful: tuple[str, ...] = ()
     """Left out of `text` as the echo, though they may have been the program's own."""
+    digest: str = ""
+    """The SHA-256 of a whole stream, where `text` was cut for storing or could not be decoded."""
 
 
 class FileState(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from termverify.transcript.inputs import Mouse
-from termverify.transcript.observation import Frame, Json, Span
+from termverify.transcript.observation import Excerpt, Frame, Json, Span
 
 _Value = TypeVar("_Value")
 VOCABULARY = frozenset(
@@ -86,7 +86,10 @@ class Rewriter(NamedTuple):
         if not hasattr(value, "_fields"):
             return type(value)(self._applied(item, text) for item in value)
         fields = cast(Any, value)._asdict().items()
-        return type(value)(*(self._field(name, item, text) for name, item in fields))
+        new = type(value)(*(self._field(name, item, text) for name, item in fields))
+        # A digest would bring back what was masked, and let one guess at a secret.
+        is_stale = isinstance(value, Excerpt) and cast(Excerpt, new).text != value.text
+        return cast(Excerpt, new)._replace(digest="") if is_stale else new
 
     def _field(self, name: str, value: Any, text: Callable[[str], str]) -> Any:
         if name in self.kept or value is None:

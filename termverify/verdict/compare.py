@@ -13,10 +13,10 @@ from typing import Literal, NamedTuple, assert_never, get_args
 from termverify.checks import registry
 from termverify.checks.patterns import fault_in, mask_text
 from termverify.errors import Source, UsageError, refusal
-from termverify.transcript.inputs import NOTHING, Run, describe
+from termverify.transcript.inputs import NOTHING, Advance, Run, describe
 from termverify.transcript.jsonlines import dotted, storable
 from termverify.transcript.model import Aborted, End, Exchange, Finished, Unsupported
-from termverify.transcript.observation import Frame, Json, Observation
+from termverify.transcript.observation import Excerpt, Frame, Json, Observation
 from termverify.transcript.payloads import Payload, members_of, observation_payload
 from termverify.transcript.records import Records, entries, to_transcript
 from termverify.transcript.redaction import Redactor
@@ -66,6 +66,8 @@ class Comparison(NamedTuple):
     disclosures: tuple[str, ...]
     """What a reader should know, such as a changed subject. It does not decide `equal`."""
     epochs: int
+    caveats: tuple[str, ...] = ()
+    """Those of the disclosures that say what could not be compared."""
 
     @property
     def equal(self) -> bool:
@@ -94,10 +96,11 @@ def compare(
     differences = tuple(islice(comparer.differences(), MOST_DIFFERENCES))
     if not differences and not comparer.has_substance:
         raise UsageError(f"neither transcript holds a {policy} to compare; choose another policy")
-    disclosures = [*_changes_of_setting(records_a, records_b), *comparer.caveats()]
+    caveats, epochs = tuple(comparer.caveats()), max(len(a.groups), len(b.groups))
+    disclosures = [*_changes_of_setting(records_a, records_b), *caveats]
     disclosures += ["an older TermVerify wrote one, so only what it recorded was compared"] * mixed
     disclosures += [f"the scenario's masks were applied: {', '.join(own)}"] if own else []
-    return Comparison(policy, differences, tuple(disclosures), max(len(a.groups), len(b.groups)))
+    return Comparison(policy, differences, tuple(disclosures), epochs, caveats)
 
 
 class _Side:
@@ -125,6 +128,12 @@ class _Side:
         while number + 1 < len(self.exchanges) and self.exchanges[number + 1].input == NOTHING:
             number += 1
         return number
+
+    def stands_still(self, number: int) -> bool:
+        """Whether virtual time waits for an `advance`, so that timing cannot change the screen."""
+        seen, coming = self.last_seen(number), self.exchanges[number + 1 : number + 2]
+        is_idle = seen is not None and seen.ended != "busy" and self.transcript.constraints.virtual
+        return is_idle and any(isinstance(each.input, Advance) for each in coming)
 
     def flashed(self, number: int) -> bool:
         """Whether what an epoch waited for was gone by the end of the reaction."""
@@ -155,7 +164,7 @@ class _Comparer:
     def __init__(self, a: _Side, b: _Side, policy: Policy, filter: "_Filter") -> None:
         self._sides, self._policy, self._filter = (a, b), policy, filter
         self._passed_over: list[int] = []
-        self._cut = False
+        self._partial = False
         self.has_substance = policy == "exact"
 
     def differences(self) -> Iterator[Difference]:
@@ -183,10 +192,10 @@ class _Comparer:
             yield (
                 f"differing screens passed over: {len(epochs)}, the first in epoch {epochs[0]}; "
                 "the program had not settled, and no check waited for them; "
-                "`run --settle` stores only settled screens"
+                "add an `expect` there, or store runs with `--settle`"
             )
-        if self._cut:
-            yield "a stream was cut, so only its end was compared"
+        if self._partial:
+            yield "a stream was cut or is not UTF-8, so only the text that was kept was compared"
 
     def _views(self, number: int) -> Iterator[tuple[Stage, Payload, Payload]]:
         """Yield the pairs of things that must agree in an epoch."""
@@ -197,10 +206,11 @@ class _Comparer:
         firsts = [side.exchanges[number].observation for side in self._sides]
         lasts = [side.last_seen(number) for side in self._sides]
         if self._policy == "screen" and isinstance(a.exchanges[number].input, Run):
-            yield "settled", self._command_view(firsts[0]), self._command_view(firsts[1])
+            yield "settled", *self._command_views(firsts)
         endings = {seen.ended for seen in lasts if seen}
         is_last = any(side.end_of_reaction(number) == number for side in self._sides)
         settled = endings.isdisjoint(_UNSETTLED if is_last else (*_UNSETTLED, "polled"))
+        settled |= a.stands_still(number) and b.stands_still(number)
         if (firsts != lasts or not (settled or is_last)) and (
             a.flashed(number) or b.flashed(number)
         ):
@@ -225,24 +235,30 @@ class _Comparer:
         self.has_substance |= counts and seen.frame is not None
         return _screen_view(seen)
 
-    def _command_view(self, seen: Observation | None) -> Payload:
-        command = seen and self._filter.observation(seen).command
-        if not command:
-            return {}
-        self.has_substance = True
-        view: Payload = {"exit": str(command.exit or "still running")}
-        for name, stream in (("stdout", command.stdout), ("stderr", command.stderr)):
-            if stream:
-                view[name] = Lines(tuple(stream.text.split("\n")))
-                self._cut |= stream.cut
-        return view
+    def _command_views(self, pair: Sequence[Observation | None]) -> tuple[Payload, Payload]:
+        commands = [seen and self._filter.observation(seen).command for seen in pair]
+        left, right = ({"exit": str(it.exit or "still running")} if it else {} for it in commands)
+        self.has_substance |= any(commands)
+        views: tuple[Payload, Payload] = left, right
+        for name in ("stdout", "stderr"):
+            a, b = (getattr(command, name, None) or Excerpt("") for command in commands)
+            # A mask may have matched in the part that was cut.
+            may_differ = (a.cut or b.cut) and not self._filter.is_clear
+            by_digest = a.digest and b.digest and a.text == b.text and not may_differ
+            for view, stream in zip(views, (a, b), strict=True):
+                if by_digest:
+                    view[f"the SHA-256 of {name}"] = stream.digest
+                else:
+                    view[name] = Lines(tuple(stream.text.split("\n")))
+                    self._partial |= stream.cut or "\ufffd" in stream.text
+        return views
 
 
 class _Filter:
     """What is left of an observation or a record after the normalizer and the masks."""
 
     def __init__(self, masks: Sequence[str], normalizer: Normalizer | None) -> None:
-        self._normalizer, self._is_clear = normalizer, not masks and not normalizer
+        self._normalizer, self.is_clear = normalizer, not masks and not normalizer
         self._joining = Redactor((), {}).restoring()
         mask = partial(mask_text, masks=masks)
         self.masking = Rewriter(
@@ -291,7 +307,7 @@ class _Filter:
 
     def _observed(self, recorded: Payload, seen: Observation | None) -> Payload:
         payload = dict(recorded)
-        if seen and not self._is_clear:
+        if seen and not self.is_clear:
             old, new = (storable(observation_payload(o)) for o in (seen, self.observation(seen)))
             # Members that were left alone stay as recorded, with any extensions of others.
             for name in [name for name in old | new if old.get(name) != new.get(name)]:

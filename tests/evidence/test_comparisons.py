@@ -116,6 +116,12 @@ def test_commands_services_and_terminals(tmp_path, change, status, words):
     assert_all(by_each_command(tmp_path, COMMANDS, ECHO, ECHO + change), status, words)
 
 
+def test_a_mask_applies_to_a_stream_that_is_not_text_and_a_note_says_what_is_lost(tmp_path):
+    scenario = '{mask: "pid .", steps: [run: "sh ${{ here }}/app.sh"]}'
+    app = "printf 'pid %d \\377'"
+    assert_all(by_each_command(tmp_path, scenario, app % 1, app % 2), 0, "is not UTF-8")
+
+
 def test_a_value_is_captured_anew_in_each_run(tmp_path):
     scenario = """
         mask: 'n[0-9]+'
@@ -151,6 +157,48 @@ def test_virtual_time(tmp_path):
         """
     app = "echo ready; sleep %d; date +'woke at %%T'; read x"
     assert_all(by_each_command(tmp_path, scenario, app % 600, app % 601), 1, "│woke at 00:10:01")
+
+
+def test_no_virtual_time_passes_for_a_comparison_before_an_advance(tmp_path):
+    scenario = """
+        command: [sh, "${{ here }}/app.sh"]
+        constraints: {clock: virtual}
+        steps: [expect: at 00, advance: 2500ms, advance: 1s, expect: {rows: {1: at 03}}]
+        """
+    app = "while :; do clear; date +'at %%S' | sed s/02/%s/; sleep 1; done"
+    for folder, shown, status in (("same", "02", 0), ("changed", "two", 1)):
+        done = by_each_command(tmp_path / folder, scenario, app % "02", app % shown)
+        assert_all(done, status, "│at two" * status)
+
+
+def test_no_timer_of_a_service_is_waited_for_where_there_is_no_screen(tmp_path):
+    scenario = """
+        constraints: {clock: virtual}
+        services: {timer: {shell: "sleep 400; exec sleep 1d"}}
+        steps:
+          - {run: "sh ${{ here }}/app.sh", timeout: 10m}
+          - {run: "sh ${{ here }}/app.sh", timeout: 10m}
+          - expect: {stdout: at 02}
+        """
+    app = "sleep 1; date +'at %S'"
+    assert_all(by_each_command(tmp_path, scenario, app, app), 0)
+
+
+@pytest.mark.parametrize(
+    "line", ["until %s; do :; done", "if false; then :; elif %s; then :; fi", "A=1 %s | cat"]
+)
+def test_diff_replaces_a_program_wherever_a_shell_line_runs_it(tmp_path, line):
+    write(tmp_path / "case.yaml", f"steps: [run: {{shell: '{line % 'seq 2'}'}}]")
+    done = termverify("diff", "case.yaml", "--replace=seq", "--against=echo", cwd=tmp_path)
+    assert (done.returncode, "first difference: stdout" in done.stdout) == (1, True), done.stdout
+
+
+def test_diff_says_which_differing_screens_it_passed_over(tmp_path):
+    program = "bash -c 'trap clear WINCH; echo %s; while :; do read -t 0.1 x; done'"
+    steps = "[resize: 70x20, expect: {screen: {absent: early}}]"
+    write(tmp_path / "case.yaml", f'{{command: "{program % "early"}", steps: {steps}}}')
+    done = termverify("diff", "case.yaml", "--against", program % "earlier", cwd=tmp_path)
+    assert (done.returncode, "screens passed over: 1" in done.stdout) == (0, True), done.stdout
 
 
 def test_diff_takes_the_clock_from_its_command_line(tmp_path):
