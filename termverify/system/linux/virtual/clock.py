@@ -11,7 +11,6 @@ import signal
 import socket
 import sys
 import time
-import traceback
 import warnings
 from collections.abc import Sequence
 from functools import cache
@@ -254,6 +253,8 @@ def _become_tracer(timeline: Timeline, runner: socket.socket, runner_pid: int) -
         runner.setblocking(True)
         serve(timeline, runner, runner_pid)
     except BaseException:
+        import traceback
+
         runner.send(marshal.dumps((None, traceback.format_exc()[-4000:])))
     finally:
         os._exit(0)

@@ -3,7 +3,6 @@
 import errno
 import struct
 import sys
-import uuid
 
 from termverify.system.linux.virtual.timeline import CLOCKS, MONOTONIC, SECOND, WALL
 from termverify.system.linux.virtual.tracees import Arguments, TracedThread, as_int
@@ -159,5 +158,7 @@ def _serve(thread: TracedThread, path: str, call: str, arguments: Arguments, cou
 
 def _line(thread: TracedThread, path: str) -> bytes:
     if path == _UUID:
+        import uuid
+
         return f"{uuid.UUID(bytes=thread.randomness.take(16), version=4)}\n".encode()
     return b"%.2f 0.00\n" % (thread.run.timeline.read(MONOTONIC) / SECOND)

@@ -7,7 +7,6 @@ import struct
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from termverify.system.linux import procfs, syscalls
@@ -64,22 +63,21 @@ class RandomStream:
         return hashlib.shake_128(name.encode()).digest(count)
 
 
-@dataclass
 class TracedRun:
-    timeline: Timeline
-    randomness: RandomStream
-    folder: str
-    """It holds the files that nobody outside the run knows of."""
-    threads: dict[int, "TracedThread"] = field(default_factory=dict)
-    socket_timeouts: dict[tuple[int, bool], int] = field(default_factory=dict)
-    """By the socket's inode, and whether it is for sending."""
-    has_terminal_timeouts: bool = False
-    timer_descriptors: dict[int, "IntervalTimer"] = field(default_factory=dict)
-    obstacle: tuple[Obstacle, str] | None = None
-    """The first that was met, and the program's name."""
-
-    skip_ahead: Callable[["TracedThread", int], bool] = lambda thread, instant: False
-    """Moves the clock to the end of a thread's sleep, if that is what would happen next anyway."""
+    def __init__(self, timeline: Timeline, randomness: RandomStream, folder: str) -> None:
+        self.timeline = timeline
+        self.randomness = randomness
+        self.folder = folder
+        """It holds the files that nobody outside the run knows of."""
+        self.threads: dict[int, TracedThread] = {}
+        self.socket_timeouts: dict[tuple[int, bool], int] = {}
+        """By the socket's inode, and whether it is for sending."""
+        self.has_terminal_timeouts = False
+        self.timer_descriptors: dict[int, IntervalTimer] = {}
+        self.obstacle: tuple[Obstacle, str] | None = None
+        """The first that was met, and the program's name."""
+        self.skip_ahead: Callable[[TracedThread, int], bool] = lambda thread, instant: False
+        """Moves the clock to the end of a thread's sleep, if that would happen next anyway."""
 
 
 class TracedProcess:
