@@ -111,9 +111,9 @@ def test_an_answer_in_the_place_of_a_wrapped_suggestion_is_output(tmp_path):
         constraints: {terminal: 20x8}
         timeout: 20s
         steps:
-          - submit: echo SEEN | tr A-Z a-z
+          - submit: echo SEENXXXXXXXXXXXXXXXXXX | tr A-Z a-z
           - expect: {output: {contains: seen, absent: SEEN}}
-          - type: echo SEEN
+          - type: echo SEENXXXXXXXXXXXXXXXXXX
           - expect: {screen: {count: {"| tr": 2}}}
           - press: Enter
           - expect: {output: {contains: SEEN, absent: echo}}
@@ -145,6 +145,5 @@ def test_an_answer_that_repeats_the_input_is_output(tmp_path):
 def test_output_starts_afresh_at_each_input_but_not_at_each_check(tmp_path):
     steps = "submit: one, expect: {output: one}, expect: {output: one}, submit: two"
     passes(tmp_path, f"{{command: cat, steps: [{steps}, expect: {{output: {{absent: one}}}}]}}")
-    fails(
-        tmp_path, f"{{command: cat, steps: [{steps}, {{expect: {{output: one}}, timeout: 0.2}}]}}"
-    )
+    stale = "{expect: {output: one}, timeout: 0.2}"
+    assert 'after  submit "two"' in fails(tmp_path, f"{{command: cat, steps: [{steps}, {stale}]}}")

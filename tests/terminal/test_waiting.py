@@ -37,9 +37,9 @@ def reacting(code, steps, more=""):
     return f"""
         command: [python3, -c, "{PRELUDE}\\ninput('name? ')\\n{code}\\ninput()"]
         {more}
+        timeout: 30s
         steps:
           - expect: "name? "
-            timeout: 30s
           - submit: x
           - {steps}
         """
@@ -49,18 +49,20 @@ def endings(done):
     return [step["ended"] for step in done.results[0]["steps"]]
 
 
-ABSENT = "{expect: {screen: {absent: ERROR}}, timeout: 1.5s}"
+ABSENT = "expect: {screen: {absent: ERROR}}"
+# The exit ends a failing check at once, so its deadline can be too long to race with the error.
+ERROR = "print('ERR' + 'OR'); exit()"
 
 
 @pytest.mark.parametrize("wait", LATE.values(), ids=LATE)
 def test_a_late_error_is_caught(tmp_path, wait):
-    printed = fails(tmp_path, reacting(f"{wait}; print('ERR' + 'OR')", ABSENT))
+    printed = fails(tmp_path, reacting(f"{wait}; {ERROR}", ABSENT))
     assert "is on the screen" in printed
 
 
 def test_an_orphan_in_a_session_of_its_own_is_waited_for(tmp_path):
     code = "os.system('setsid sh -c \\\"sleep 0.2; echo ERROR\\\" &')"
-    assert "is on the screen" in fails(tmp_path, reacting(code, ABSENT))
+    assert "is on the screen" in fails(tmp_path, reacting(code, f"{{{ABSENT}, timeout: 5s}}"))
 
 
 def test_a_child_that_outlives_the_program_is_heard(tmp_path):
@@ -72,24 +74,25 @@ def test_a_child_that_outlives_the_program_is_heard(tmp_path):
 
 
 def test_a_file_that_appears_late_and_an_exit_that_comes_late_are_caught(tmp_path):
-    code = "select.select([0], [], [], 0.2); open('f', 'w'); exit()"
+    code = "select.select([0], [], [], 0.2); open('f', 'w'); exit(print(1))"
     for check in ("{files: {f: {exists: false}}}", "{exit: running}", "{output: {equals: ''}}"):
-        fails(tmp_path, reacting(code.replace("exit()", "exit(print(1))"), f"expect: {check}"))
+        printed = fails(tmp_path, reacting(code, f"expect: {check}"))
+        assert re.search(r"FAILED case.yaml:7 .*had ended with exit code 0", printed, re.S)
 
 
 def test_the_horizon_counts_from_when_the_rest_of_the_check_holds(tmp_path):
     code = (
         "[select.select([0], [], [], 0.1) for _ in range(8)]; print('done'); "
-        "select.select([0], [], [], 0.1); select.select([0], [], [], 0.1); print('ERR' + 'OR')"
+        f"select.select([0], [], [], 0.1); select.select([0], [], [], 0.1); {ERROR}"
     )
-    step = "{expect: {screen: {contains: done, absent: ERROR}}, timeout: 2s}"
+    step = "expect: {screen: {contains: done, absent: ERROR}}"
     assert "is on the screen" in fails(tmp_path, reacting(code, step))
 
 
 def test_a_longer_horizon_reaches_a_later_timer(tmp_path):
-    code = "select.select([0], [], [], 0.9); print('ERR' + 'OR')"
-    assert endings(passes(tmp_path, reacting(code, ABSENT)))[-1] == "settled"
-    fails(tmp_path, reacting(code, ABSENT, "horizon: 1s"))
+    far, near = (f"select.select([0], [], [], {seconds}); {ERROR}" for seconds in (20, 0.9))
+    assert endings(passes(tmp_path, reacting(far, ABSENT)))[-1] == "settled"
+    assert "is on the screen" in fails(tmp_path, reacting(near, ABSENT, "horizon: 1s"))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +115,7 @@ def test_a_step_shorter_than_the_horizon_can_still_settle(tmp_path):
 
 
 def test_nothing_is_absent_from_a_program_that_never_settles(tmp_path):
-    printed = fails(tmp_path, reacting("while True: pass", ABSENT))
+    printed = fails(tmp_path, reacting("while True: pass", f"{{{ABSENT}, timeout: 1.5s}}"))
     assert "had not settled by the deadline" in printed
     assert "had been busy" in printed
 
@@ -182,13 +185,13 @@ def test_output_in_flight_through_an_inner_pty_is_not_missed(tmp_path):
           - type: ERROR
           - {expect: {screen: {absent: ERROR}}, timeout: 300ms}
         """
-    fails(tmp_path, scenario, "--repeat", "5")
+    assert "FAILED case.yaml:6 " in fails(tmp_path, scenario, "--repeat", "5")
 
 
 def test_polling_says_so_and_holds_a_negative_check_for_the_horizon(tmp_path):
     assert set(endings(passes(tmp_path, reacting("pass", ABSENT), "--ready", "poll"))) == {"polled"}
-    late = reacting("time.sleep(0.1); print('ERR' + 'OR')", ABSENT, "horizon: 1s")
-    fails(tmp_path, late, "--ready", "poll")
+    late = reacting(f"time.sleep(0.1); {ERROR}", ABSENT, "horizon: 3s")
+    assert "is on the screen" in fails(tmp_path, late, "--ready", "poll")
 
 
 MARKING = """
@@ -205,7 +208,7 @@ MARKING = """
     steps:
       - {expect: "ready:0", timeout: 30s}
       - submit: "LINE"
-      - {expect: {screen: {absent: ABSENT}}, timeout: 1s}
+      - {expect: {screen: {absent: ABSENT}}, timeout: 5s}
     """
 
 
