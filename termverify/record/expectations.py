@@ -200,9 +200,11 @@ class _Change:
         elif step.action != "start":
             found = [text for text in found if weight(text)]
 
-        def merit(text: str) -> tuple[bool, int]:
+        def merit(text: str) -> tuple[bool, bool, int]:
             is_echo = step.action == "type" and text.endswith(typed)
-            return weight(text) > 3 or not is_echo, weight(text)
+            # A help line that comes back after a dialog says less than what the dialog did.
+            is_first = weight(text) > 3 and not any(text in old.text for old in step.earlier)
+            return weight(text) > 3 or not is_echo, is_first, weight(text)
 
         if found:
             text = max(found, key=merit)

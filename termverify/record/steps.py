@@ -20,6 +20,7 @@ from termverify.transcript.observation import Json
 
 _ERASERS = (BACKSPACE, Key(("Control", "h")))
 _ERASE_LINE = Key(("Control", "u"))
+_REMEMBERED = 5
 Action = Literal["start", "type", "submit", "press", "paste", "resize", "click", "scroll"]
 
 
@@ -30,6 +31,8 @@ class RecordedStep(NamedTuple):
     after: ScreenState
     seconds: float
     secret: bool = False
+    earlier: tuple[ScreenState, ...] = ()
+    """The screens before the last few steps."""
 
     @property
     def text(self) -> str:
@@ -62,7 +65,10 @@ def gathered(events: Sequence[RecordedInput]) -> list[RecordedStep]:
         for step in _steps_of(event, steps[-1] if steps else None):
             joined = _joined(steps[-1], step) if steps else None
             steps[len(steps) - bool(joined) :] = [joined or step]
-    return steps
+    return [
+        step._replace(earlier=tuple(each.before for each in steps[max(at - _REMEMBERED, 0) : at]))
+        for at, step in enumerate(steps)
+    ]
 
 
 def _corrected(events: Sequence[RecordedInput]) -> list[RecordedInput]:
