@@ -32,6 +32,7 @@ jobs:
           sudo apt-get update
           grep -vx chromium .ci/debian-packages |
             xargs sudo apt-get install --yes --no-install-recommends
+          GOBIN=$PWD/.tools/bin go install github.com/jesseduffield/lazygit@v0.62.1
       # Ubuntu's Chromium is a snap, which cannot read the tests' temporary folders.
       - name: Install Playwright's Chromium
         run: |

@@ -13,7 +13,8 @@ pytestmark = linux_only
 CASES = PROJECT / "tests" / "acceptance"
 PROGRAMS = needs("vim", "less", "fzf", "dialog", "sqlite3", "htop", "nano", "faketime")
 GALLERY_PROGRAMS = needs(
-    "tmux", "zsh", "fish", "tig", "git", "micro", "hexyl", "node", "ncdu", "ranger"
+    *("tmux", "zsh", "fish", "tig", "git", "micro", "hexyl", "node", "ncdu", "ranger"),
+    *("btop", "lazygit", "mc"),
 )
 
 
