@@ -26,9 +26,9 @@ lint: setup
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
-# The layers that need no process, less their slow properties, and a smoke run.
+# The layers that need no process, and a smoke run. The slow properties are left out by their seeds.
 QUICK := tests/scenario tests/checks tests/screen tests/transcript tests/terminal/test_rules.py \
-	--ignore-glob='*/test_properties.py'
+	--ignore-glob='*/test_properties.py' -k 'not 202609'
 quick: setup
 	$(BIN)/ruff check .
 	$(BIN)/pytest -q -n auto $(QUICK)
