@@ -137,6 +137,9 @@ class _Judge:
             return [self._failure(ended, epoch, epoch.waiter)] if epoch.waiter else []
         if epoch.command_failed(seen):
             return [self._failed_command(epoch)]
+        if _fell_short(epoch, before, seen):
+            short = Explanation("real time ran out before this much virtual time had passed")
+            return [self._failure(short, epoch, epoch.sender)]
         return self._judge_checks(epoch, seen)
 
     def _judge_checks(self, epoch: Epoch, seen: Observation) -> list[Failure]:
@@ -390,6 +393,14 @@ def _is_planned(sent: inputs.Input | None, epoch: Epoch) -> bool:
 
 def _step(epoch: Epoch, sender: bool = False) -> Step | None:
     return (epoch.sender or epoch.waiter) if sender else (epoch.waiter or epoch.sender)
+
+
+def _fell_short(epoch: Epoch, before: Observation | None, seen: Observation) -> bool:
+    """Whether an `advance` under virtual time was cut off, so that its checks mean nothing."""
+    sent, began = epoch.input, (before and before.elapsed_ms) or 0
+    if not isinstance(sent, inputs.Advance) or seen.ended != "deadline" or seen.elapsed_ms is None:
+        return False
+    return seen.elapsed_ms + 1 < began + sent.delta_ms
 
 
 def _lines(step: Step, file: str) -> list[int]:
