@@ -32,7 +32,7 @@ from termverify.verdict.results import (
     Status,
     StepResult,
 )
-from termverify.verdict.secrecy import hidden_check, hidden_observation
+from termverify.verdict.secrecy import hidden_check, hidden_observation, hidden_typing
 from termverify.verdict.weak_checks import WeakChecks
 
 _WARNING_CODES = ("clock-not-applied", "weak-evidence", "exit-mismatch", "time-flowed")
@@ -68,6 +68,7 @@ class _Judge:
         self._transcript = transcript
         self._context = context
         self._redactor = Redactor(scenario.secrets, {})
+        self._typed = hidden_typing(transcript, self._redactor) if scenario.secrets else {}
         self._progress = Progress(context.variables)
         self._weak = WeakChecks(scenario.launch.adapter, context.variables.get("root", ""))
         self._steps: list[StepResult] = []
@@ -362,15 +363,26 @@ class _Judge:
 
     def _excerpt(self, text: str) -> str:
         """Each report shortens it further, as far as it must."""
-        text, kept = self._redactor.hide(text), _KEPT_OF_EACH_END
-        return text if len(text) <= 2 * kept else f"{text[:kept]}\n…\n{text[-kept:]}"
+        hide, kept = self._redactor.hide, _KEPT_OF_EACH_END
+        if len(text) <= 2 * kept:
+            return hide(text)
+        # A secret may lie across a cut, so more is searched than is kept.
+        searched = 2 * kept + 2 * sum(map(len, self._scenario.secrets))
+        return f"{hide(text[:searched])[:kept]}\n…\n{hide(text[-searched:])[-kept:]}"
+
+    def _without_secrets(self, epoch: Epoch) -> Epoch:
+        """A secret may have been pressed key by key, so that no one step shows it whole."""
+        if not isinstance(epoch.input, inputs.Text):
+            return epoch
+        hidden = self._typed.get((self._taken - 1, epoch.input.text), epoch.input.text)
+        return epoch._replace(input=inputs.Text(hidden))
 
     def _step_result(self, epoch: Epoch, held: bool) -> StepResult:
         seen = self._seen or Observation()
         steps = [step for step in (epoch.sender, epoch.waiter) if step]
         looks = epoch.sender.until if epoch.sender and epoch.must_settle else ()
         return StepResult(
-            _action(epoch),
+            _action(self._without_secrets(epoch)),
             "; ".join(check.describe() for check in epoch.checks or [each.check for each in looks]),
             tuple(dict.fromkeys(n for step in steps for n in _lines(step, self._scenario.file))),
             held,

@@ -1,12 +1,12 @@
 """Keeps a scenario's secrets out of its result and its stored transcript."""
 
-import re
 from collections.abc import Sequence
 
 from termverify.checks.check import Check
 from termverify.checks.styles import StyleCheck
 from termverify.checks.text import CountCheck, OrderedCheck, TextCheck
 from termverify.scenario.model import Scenario
+from termverify.transcript.inputs import Text
 from termverify.transcript.model import Transcript
 from termverify.transcript.observation import Observation
 from termverify.transcript.redaction import Redactor
@@ -37,17 +37,15 @@ def hidden_check(check: Check, redactor: Redactor) -> Check:
     return check
 
 
+def hidden_typing(transcript: Transcript, redactor: Redactor) -> dict[tuple[int, str], str]:
+    """Search all that was typed as one text. Leads from an epoch and its text to the hidden one."""
+    sent = (exchange.input for exchange in transcript.exchanges)
+    typed = [each.text if isinstance(each, Text) else "" for each in sent]
+    return dict(zip(enumerate(typed), redactor.hide_chunks(typed), strict=True))
+
+
 def hidden_result(result: Result, secrets: Sequence[str]) -> Result:
     if not secrets:
         return result
-    redactor = Redactor(secrets, {})
-    # A secret may have been pressed key by key, a step for each.
-    typed = [re.sub(r'^(?:type|press) "|"$', "", step.action) for step in result.steps]
-    steps = tuple(
-        step._replace(action=step.action.replace(f'"{before}"', f'"{after}"'))
-        for step, before, after in zip(
-            result.steps, typed, redactor.hide_chunks(typed), strict=True
-        )
-    )
-    hiding = redactor.hiding()._replace(kept=_KEPT)
-    return hiding.apply(result._replace(steps=steps))._replace(file=result.file)
+    hiding = Redactor(secrets, {}).hiding()._replace(kept=_KEPT)
+    return hiding.apply(result)._replace(file=result.file)

@@ -14,7 +14,7 @@ from pathlib import Path
 import campaign
 import yaml
 from hypothesis import strategies as st
-from support import linux_only, termverify, write
+from support import fails, linux_only, termverify, write
 
 pytestmark = linux_only
 SECRET = "QZ7JX9RW5VY3GH8KM2PD"
@@ -105,3 +105,20 @@ def test_a_secret_is_in_no_byte_that_is_written(seed, tmp_path):
                 assert not found, f"{path}: {found[0]!r}"
 
     campaign.check(stays_hidden, seed, st.lists(CASES, min_size=3, max_size=3), examples=2)
+
+
+def test_a_secret_that_is_pressed_key_by_key_is_in_no_step(tmp_path):
+    steps = [{"press": list(SECRET)}, {"expect": "never", "timeout": "20ms"}]
+    fails(
+        tmp_path, yaml.safe_dump({"command": "cat", "secrets": [SECRET], "steps": steps}), *REPORTS
+    )
+    (result,) = json.loads((tmp_path / "out/r.json").read_bytes())["scenarios"]
+    assert [step["action"] for step in result["steps"][1:]] == ['press "•"'] * len(SECRET)
+
+
+def test_a_secret_on_every_line_of_a_long_stream_is_hidden_where_that_is_cut(tmp_path):
+    steps = [{"run": {"shell": f"yes {SECRET} | head -n 200000; exit 1"}}]
+    fails(tmp_path, yaml.safe_dump({"secrets": [SECRET], "steps": steps}), *REPORTS)
+    report = (tmp_path / "out/r.json").read_text(encoding="utf-8")
+    assert "•" * len(SECRET) in report
+    assert not re.search(PIECES, report)
