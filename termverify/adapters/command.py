@@ -35,7 +35,13 @@ class Stream:
 
     def text(self) -> Excerpt:
         if self._excerpt is None:
-            self._excerpt = Excerpt(self._data.decode(errors="replace"), self._dropped)
+            text, digest = self._data.decode(errors="replace"), ""
+            if "\ufffd" in text and not self._dropped:
+                import hashlib
+
+                # Bytes that are not UTF-8 all read alike, and a comparison must tell them apart.
+                digest = hashlib.sha256(self._data).hexdigest()
+            self._excerpt = Excerpt(text, self._dropped, digest=digest)
         return self._excerpt
 
     def tail(self) -> str:
