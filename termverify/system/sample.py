@@ -32,6 +32,8 @@ class IdleSample(NamedTuple):
     """Time is virtual, and passes only if we move it."""
     activity: object = None
     """Differs between two samples if any thread ran between them."""
+    hides_reaction: bool = False
+    """Time is virtual, and an opaque thread is of a program that waits for no input."""
 
 
 class BusySample(NamedTuple):

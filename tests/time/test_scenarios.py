@@ -1,6 +1,8 @@
 """Virtual time as a user meets it, on real programs."""
 
+import json
 import os
+import platform
 import signal
 import socket
 import subprocess
@@ -213,7 +215,16 @@ def slow_server():
         thread.join()
 
 
+MOVED_IN_EPOLL = """
+import select, socket
+poll, first = select.epoll(), socket.create_connection(('127.0.0.1', PORT))
+poll.register(first, select.EPOLLIN)
+second = first.dup()
+first.close()
+print(poll.poll(50) and second.recv(99))
+"""
 CLIENTS = {
+    "env": ["python3", "-c", MOVED_IN_EPOLL],
     "python3": [
         "-c",
         "import socket; print(socket.create_connection(('127.0.0.1', PORT), 50).recv(99))",
@@ -230,7 +241,7 @@ CLIENTS = {
 def test_a_wait_for_something_outside_is_not_cut_short(tmp_path, slow_server, client):
     command = [client, *(word.replace("PORT", str(slow_server)) for word in CLIENTS[client])]
     scenario = f"""
-        command: {command}
+        command: {json.dumps(command)}
         constraints: {{clock: virtual, network: allow}}
         timeout: 1m
         steps: [expect: late answer]
@@ -361,6 +372,14 @@ def test_an_animation_that_asks_the_terminal_gets_each_answer_before_time_passes
     passes(tmp_path, scenario, *VIRTUAL)
 
 
+def test_an_asciicast_shows_virtual_time(tmp_path):
+    scenario = "shell: sleep 90; echo late\nsteps: [{expect: never, timeout: 2m}]"
+    fails(tmp_path, scenario, "--artifacts", "out", *VIRTUAL)
+    [cast] = tmp_path.rglob("*.cast")
+    events = map(json.loads, cast.read_text().splitlines()[1:])
+    assert [round(at) for at, _, text in events if "late" in text] == [90]
+
+
 def test_the_receipts_say_what_stays_real(tmp_path):
     done = passes(tmp_path, "steps: [run: 'true']", *VIRTUAL)
     receipts = {each["constraint"]: each for each in done.results[0]["receipts"]}
@@ -374,6 +393,18 @@ def test_a_program_that_traces_and_ends_at_once_is_unsupported(tmp_path):
     done = run_yaml(tmp_path, "shell: strace true; true\nsteps: [expect: {exit: 0}]", *VIRTUAL)
     assert statuses(done) == ["unsupported"]
     assert "without `clock: virtual`" in " ".join(done.stdout.split())
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="platform: needs x86-64")
+@needs("as", "ld")
+def test_a_32_bit_program_is_unsupported(tmp_path):
+    write(tmp_path / "old.s", ".globl _start\n_start: mov $1, %eax; xor %ebx, %ebx; int $0x80\n")
+    build = "as --32 -o old.o old.s && ld -m elf_i386 -o old old.o && ./old"
+    if subprocess.run(build, shell=True, cwd=tmp_path).returncode:
+        pytest.skip("platform: 32-bit programs cannot run")
+    done = run_yaml(tmp_path, f"steps: [run: {tmp_path}/old]", *VIRTUAL)
+    assert statuses(done) == ["unsupported"]
+    assert "use a 64-bit build" in " ".join(done.stdout.split())
 
 
 @needs("strace")

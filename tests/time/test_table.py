@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import linux_only, needs, run_yaml
+from support import fails, linux_only, needs, run_yaml
 
 from termverify.system.linux import syscalls
 
@@ -176,6 +176,19 @@ def test_time_is_not_skipped_while_a_wait_cannot_be_seen(tmp_path, calls, case):
     done = run_yaml(tmp_path, scenario)
     assert [each["status"] for each in done.results] == ["failed"]
     assert "calls waited in a way that hides its timeout" in done.stdout
+
+
+@pytest.mark.parametrize("case", UNSEEN)
+def test_a_wait_that_cannot_be_seen_gives_no_pass(tmp_path, calls, case):
+    if subprocess.check_output([calls, "1000", "show", "io_uring_setup"]) != b"1":
+        pytest.skip("platform: io_uring is turned off")
+    scenario = f"""
+        command: {calls} 1000 {case}
+        constraints: {{clock: virtual, network: allow}}
+        horizon: 50ms
+        steps: [{{expect: {{screen: {{absent: Error}}}}, timeout: 1s}}]
+        """
+    assert "had not settled by the deadline" in fails(tmp_path, scenario)
 
 
 def test_every_row_has_a_case():

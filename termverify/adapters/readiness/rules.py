@@ -124,7 +124,7 @@ class CheckRule:
             hopeless = exited and sample.due > self._deadline and not sample.opaque
             return "exited" if hopeless else None
         ending = self._horizon.ending(sample)
-        if sample.reaction_due <= self._deadline:
+        if sample.reaction_due <= self._deadline or sample.hides_reaction:
             ending = None
         return ending or ("idle" if self._settling is Settling.NO else None)
 

@@ -53,7 +53,7 @@ def resolve(tid: int, descriptors: tuple[int, ...], terminals: Mapping[str, str]
         elif target.startswith("socket:"):
             sockets.add(int(target.removeprefix("socket:").strip("[]")))
         elif target == "anon_inode:[eventpoll]":
-            members, lost = _epoll_members(tid, descriptor)
+            members, lost = epoll_members(tid, descriptor)
             pending += members.difference(pending)
             hidden |= lost
         elif target == "anon_inode:[timerfd]":
@@ -69,8 +69,8 @@ def listening_sockets(pid: int) -> set[int]:
     return {int(tcp or unix) for text in tables for tcp, unix in _LISTENER.findall(text)}
 
 
-def _epoll_members(tid: int, epoll: int) -> tuple[set[int], bool]:
-    """Return the descriptors that an epoll waits to read, and whether any could not be found.
+def epoll_members(tid: int, epoll: int, wanted: int = _EPOLLIN) -> tuple[set[int], bool]:
+    """Return the descriptors that an epoll watches for some events, and whether any is lost.
 
     It lists each under the number that it was added with. If that was duplicated and closed, the
     file is still watched, under a number that now means nothing or something else.
@@ -78,7 +78,7 @@ def _epoll_members(tid: int, epoll: int) -> tuple[set[int], bool]:
     members, moved = set(), set()
     entries = _EPOLL_ENTRY.findall(procfs.read(f"/proc/{tid}/fdinfo/{epoll}"))
     for number, events, inode in entries:
-        if int(events, 16) & _EPOLLIN:
+        if int(events, 16) & wanted:
             if not inode or _inode(tid, int(number)) == int(inode, 16):
                 members.add(int(number))
             else:

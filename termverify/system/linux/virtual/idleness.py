@@ -5,13 +5,12 @@ and after a pass that found all asleep. What a thread sleeps on is worked out on
 """
 
 import os
-import re
 import sys
 import time
 from typing import Literal
 
 from termverify.system.linux import blocking, syscalls
-from termverify.system.linux.descriptors import flush_inner_pty
+from termverify.system.linux.descriptors import epoll_members, flush_inner_pty
 from termverify.system.linux.virtual import read_timeouts
 from termverify.system.linux.virtual.outside import Holdings, call_leads_outside, file_leads_outside
 from termverify.system.linux.virtual.tracees import TracedRun, TracedThread
@@ -22,7 +21,7 @@ if sys.platform != "linux":
 RealWait = Literal["outside", "unseen"]
 
 _NAMES = syscalls.native_table() or {}
-_EPOLL_MEMBER = re.compile(r"^tfd: *(\d+)", re.MULTILINE)
+_ANY_EVENT = -1
 _ON_ONE_DESCRIPTOR = ("write", "pwrite", "send", "connect")
 _ASKS_A_SUPERVISOR = ("connect", "bind", "listen", "socket", "sendto", "sendmsg", "sendmmsg")
 _PTY_MASTERS = ("/dev/ptmx", "/dev/pts/ptmx")
@@ -117,6 +116,10 @@ class IdlenessSurvey:
                 found = sleeper.real_wait, sleeper.thread
         return found
 
+    def hiding_processes(self) -> tuple[int, ...]:
+        sleepers = self._sleepers.values()
+        return tuple(each.thread.process.pid for each in sleepers if each.real_wait == "unseen")
+
     def read_terminals(self) -> frozenset[str]:
         return frozenset(
             path for each in self._sleepers.values() for path in each.terminals.values()
@@ -192,8 +195,10 @@ class IdlenessSurvey:
         for descriptor in pending:
             target = thread.target(descriptor)
             if target == "anon_inode:[eventpoll]":
-                members = map(int, _EPOLL_MEMBER.findall(thread.proc(f"fdinfo/{descriptor}")))
-                pending += set(members).difference(pending)
+                members, is_lost = epoll_members(thread.tid, descriptor, _ANY_EVENT)
+                pending += members.difference(pending)
+                if is_lost:
+                    return "unseen"
             elif target == "anon_inode:[io_uring]":
                 return "unseen"
             elif target.startswith("/dev/pts/") or target in ("/dev/ptmx", "/dev/tty"):

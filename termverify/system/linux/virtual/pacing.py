@@ -55,6 +55,8 @@ class ClockState(NamedTuple):
     """Why time passes at its real speed, if it does."""
     hiders: tuple[str, ...] = ()
     """The programs that have waited in a way that cannot be seen."""
+    hiding: tuple[int, ...] = ()
+    """The pids of those that do so now."""
     obstacle: tuple[Obstacle, str] | None = None
     reason: Return | None = None
     """Why `run_until` returned."""
@@ -327,7 +329,8 @@ class Pacer:
         for timer in self._timeline.timers:
             first[timer.owner.pid] = min(timer.due, first.get(timer.owner.pid, timer.due))
         timers = tuple((pid, max(due - GRID, now) / SECOND) for pid, due in first.items())
-        facts = idle, self._flowing, tuple(self._hiders), self._run.obstacle, reason
+        hiding = self._survey.hiding_processes()
+        facts = idle, self._flowing, tuple(self._hiders), hiding, self._run.obstacle, reason
         return now / SECOND, self._skipped / SECOND, timers, *facts
 
     def _reply(self, token: int, answer: int | tuple[Any, ...] | None) -> None:

@@ -131,6 +131,7 @@ class VirtualTimeProbe:
             ),
             timers={timer: timer[1] for timer in state.timers},
             opaque=state.flowing == "unseen",
+            hides_reaction=not reacting.isdisjoint(state.hiding),
             clock_stands=state.flowing is None,
         )
 
