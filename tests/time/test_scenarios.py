@@ -66,6 +66,14 @@ def test_advance_lets_no_more_time_pass_than_it_says(tmp_path):
     assert run_yaml(tmp_path, scenario, *VIRTUAL).results[0]["virtual_ms"] == 3000
 
 
+def test_an_advance_that_real_time_cuts_short_fails_as_itself(tmp_path):
+    scenario = """
+        shell: echo in; while sleep 0.01; do :; done
+        steps: [expect: in, {advance: 100d, timeout: 200ms}, expect: {screen: in}]
+        """
+    assert "real time ran out before" in fails(tmp_path, scenario, *VIRTUAL)
+
+
 @pytest.mark.parametrize("reads", ["& read x", ""])
 def test_a_snapshot_of_an_animation_passes_only_as_it_was_taken(tmp_path, reads):
     scenario = f"""
