@@ -34,7 +34,6 @@ from termverify.verdict.results import Notice, Result, Suite, fails
 from termverify.verdict.secrecy import hidden_result
 
 DEFAULT_SEEDS = (20260909, 20260910, 20260911)
-_PACKAGE = "termverify.explore"
 _MOST_BATCHES = 16
 _MOST_SEQUENCES = 32
 _MOST_OF_A_SORT = 5
@@ -198,14 +197,11 @@ class _Campaign:
             self._report(result)
 
     def _command(self, seed: int) -> str:
-        words = [
-            Options(clock=self._budget.clock).again(self._scenario, "explore"),
-            f"--seed {seed}",
-        ]
-        if self._budget.seconds and not self._budget.runs:
-            words.append(f"--time {self._budget.seconds:g}s")
-        words += [f"--runs {self._budget.runs}"] if self._budget.runs else []
-        return " ".join(words + ["--allow-unconfined"] * self._budget.unconfined)
+        budget = self._budget
+        words = [Options(clock=budget.clock).again(self._scenario, "explore"), f"--seed {seed}"]
+        if budget.runs or budget.seconds:
+            words.append(f"--runs {budget.runs}" if budget.runs else f"--time {budget.seconds:g}s")
+        return " ".join(words + ["--allow-unconfined"] * budget.unconfined)
 
     def _untried(self) -> list[int]:
         choices = range(len(choices_of(self._target.exploration)))
@@ -237,8 +233,8 @@ class _Campaign:
             if action is not None
         )
         milliseconds = round((time.time() - self._began) * 1000)
-        result = result._replace(duration_ms=milliseconds, warnings=result.warnings + warnings)
-        self._report(result)
+        warnings = result.warnings + warnings
+        self._report(result._replace(duration_ms=milliseconds, warnings=warnings, virtual_ms=None))
 
     def _report(self, result: Result) -> None:
         self.results.append(hidden_result(result, self._scenario.secrets))
@@ -261,7 +257,7 @@ class _Campaign:
         assert self._scenario.exploration is not None
         moves = self._scenario.exploration.length * self._scenario.launch.timeout
         seconds = runs * (job_for(self._scenario, Options()).seconds + moves)
-        return Job(f"{_PACKAGE}.{function}", arguments, seconds)
+        return Job(f"termverify.explore.{function}", arguments, seconds)
 
     def _answers(self, jobs: Iterator[Job]) -> Iterator[tuple[int, Any]]:
         for number, answer in self._pool.run(jobs):

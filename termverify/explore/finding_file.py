@@ -185,19 +185,13 @@ def _spelt_constraints(given: Constraints) -> dict[str, Json]:
     from datetime import UTC, datetime, timedelta
 
     clock = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=given.clock_ms or 0)
-    virtual = (
-        "virtual"
-        if given.clock_ms == VIRTUAL_START_MS
-        else {"mode": "virtual", "start": clock.isoformat()}
-    )
+    start = None if given.clock_ms is None else clock.isoformat()
+    is_usual = given.clock_ms == VIRTUAL_START_MS
+    virtual = "virtual" if is_usual else {"mode": "virtual", "start": clock.isoformat()}
     return {
         "terminal": f"{given.columns}x{given.rows}",
         "seed": given.seed,
-        "clock": virtual
-        if given.virtual
-        else None
-        if given.clock_ms is None
-        else clock.isoformat(),
+        "clock": virtual if given.virtual else start,
         "locale": given.locale,
         "timezone": given.timezone,
         "filesystem": {"writable": list(given.writable)} if given.writable else given.filesystem,

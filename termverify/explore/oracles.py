@@ -229,16 +229,9 @@ def any_difference(actual: MaskedObservation, right: MaskedObservation) -> Disag
     """Compare what two runs of one program have to agree on."""
     if found := behaviour_difference(actual, right):
         return found
+    aspects = ("state", "events", "title", "focus", "mode", "command")
     # Masked text may vary in length, and so move the cursor.
-    for aspect in (
-        "state",
-        "events",
-        "title",
-        "focus",
-        "mode",
-        "command",
-        *["cursor"] * (not actual.masks),
-    ):
+    for aspect in aspects if actual.masks else (*aspects, "cursor"):
         first, second = getattr(actual.seen, aspect), getattr(right.seen, aspect)
         if not _alike(actual, first, right, second):
             detail = explaining.diff(repr(right.steady(second)), repr(actual.steady(first)))

@@ -6,7 +6,7 @@ from random import Random
 
 from termverify.explore.moves import Choice, Repaint
 from termverify.explore.oracles import ExploreTarget
-from termverify.explore.walk import Walk, take
+from termverify.explore.walk import Walk
 
 _ENDED = -1
 _MOST_SCREENS = 5000
@@ -138,7 +138,7 @@ class MovePicker:
 
     def finish(self) -> None:
         if self._repaints and self._history and self._repaint_rate < 1:
-            take(self._walk, Repaint())
+            self._walk.take(Repaint())
         if self._exit is not None and not self._walk.over and self._allowed(self._exit):
             self.make(self._exit)
 
@@ -146,7 +146,7 @@ class MovePicker:
         walk, before = self._walk, self._screen
         if walk.over or not self._allowed(choice):
             return
-        take(walk, self._choices[choice].draw(self._rng))
+        walk.take(self._choices[choice].draw(self._rng))
         self._left -= 1
         self._history.append(choice)
         self._screen = walk.screen()
@@ -156,7 +156,7 @@ class MovePicker:
             return
         self._guide.learn(before, self._history, self._screen)
         if self._rng.random() < self._repaint_rate:
-            take(walk, Repaint())
+            walk.take(Repaint())
 
     def _offered(self) -> list[int]:
         if self.done:

@@ -96,14 +96,13 @@ def _confinement(scenario: Scenario, unconfined: bool, scratch: str) -> Result:
         failure = Failure(getattr(session.end, "message", ""), scenario.launch_source)
         return result._replace(status="unsupported", failures=(failure,))
     asked = {"filesystem": launch.constraints.filesystem, "network": launch.constraints.network}
-    loose = [
-        f"{receipt.constraint}: {asked[receipt.constraint]} is not enforced by the kernel"
-        if asked[receipt.constraint] not in ("host", "allow")
-        else f"the scenario has {receipt.constraint}: {asked[receipt.constraint]}"
-        for receipt in session.receipts
-        if receipt.constraint in asked
-        and (receipt.tier != "os" or asked[receipt.constraint] in ("host", "allow"))
-    ]
+    enforced = {receipt.constraint for receipt in session.receipts if receipt.tier == "os"}
+    loose = []
+    for name, value in asked.items():
+        if value in ("host", "allow"):
+            loose.append(f"the scenario has {name}: {value}")
+        elif name not in enforced:
+            loose.append(f"{name}: {value} is not enforced by the kernel")
     if unconfined or launch.adapter == "direct" or not loose:
         return result
     hints = (

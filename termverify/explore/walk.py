@@ -49,8 +49,9 @@ class AfterMove(NamedTuple):
     """The screen after a given move."""
 
     moves: int
+    """How many moves had been made by then."""
     taken: int
-    """How many moves, and how many inputs and steps, had been taken by then."""
+    """How many inputs and steps those came to."""
     masked: MaskedObservation
 
 
@@ -97,18 +98,21 @@ class Walk:
         self._send(NOTHING, self._target.move_timeout)
 
     def take(self, move: Move) -> None:
-        """An action whose `when` does not hold is left out."""
-        if isinstance(move, Do) and not self.offers(move.action):
-            return
-        self.moves.append(move)
-        self._step_checks = []
-        if isinstance(move, Do):
-            self._do(self._target.exploration.actions[move.action])
-        elif isinstance(move, Repaint):
-            self._repaint()
-        else:
-            self._taken.append(move)
-            self._send(move, self._target.move_timeout)
+        """Nothing is done once the walk is over, nor for an action whose `when` does not hold."""
+        try:
+            if self.over or (isinstance(move, Do) and not self.offers(move.action)):
+                return
+            self.moves.append(move)
+            self._step_checks = []
+            if isinstance(move, Do):
+                self._do(self._target.exploration.actions[move.action])
+            elif isinstance(move, Repaint):
+                self._repaint()
+            else:
+                self._taken.append(move)
+                self._send(move, self._target.move_timeout)
+        except TermVerifyError as error:
+            self.bug = Bug("error", str(error))
 
     def offers(self, action: int) -> bool:
         return all(
@@ -333,18 +337,10 @@ def _quickest_folder(launch: Launch, scratch: str) -> str:
     return _MEMORY if in_memory else scratch
 
 
-def take(walk: Walk, move: Move) -> None:
-    try:
-        if not walk.over:
-            walk.take(move)
-    except TermVerifyError as error:
-        walk.bug = Bug("error", str(error))
-
-
 def walked(target: ExploreTarget, moves: Sequence[Move], scratch: str) -> Walk:
     with walking(target, scratch) as walk:
         for move in moves:
-            take(walk, move)
+            walk.take(move)
     return walk
 
 
@@ -394,9 +390,7 @@ def _against_second(target: ExploreTarget, walk: Walk, scratch: str) -> Candidat
 def _differences(
     walk: Walk,
     other: Walk,
-    compare: Callable[
-        [oracles.MaskedObservation, oracles.MaskedObservation], oracles.Disagreement | None
-    ],
+    compare: Callable[[MaskedObservation, MaskedObservation], oracles.Disagreement | None],
 ) -> Iterator[tuple[AfterMove, oracles.Disagreement]]:
     for point, right in zip(walk.observed, other.observed, strict=False):
         if found := compare(point.masked, right.masked):

@@ -11,7 +11,7 @@ _ALREADY_WORDS = ("input", "end", "size", "cursor", "exit")
 _UNSETTLED = "the program had not settled there, so timing may be the cause; `run --settle` waits"
 
 
-def headline(comparison: Comparison) -> str:
+def _headline(comparison: Comparison) -> str:
     if comparison.equal:
         count = f"{comparison.epochs} epoch{'s' * (comparison.epochs != 1)}"
         return f"equal under the {comparison.policy} policy, over {count}"
@@ -20,7 +20,7 @@ def headline(comparison: Comparison) -> str:
 
 def describe_comparison(comparison: Comparison, names: Sequence[str] = ("a", "b")) -> str:
     """Lead with the first difference, in full. No value is cut, so secrets can still be found."""
-    lines = [headline(comparison)]
+    lines = [_headline(comparison)]
     if comparison.differences:
         first, *further = comparison.differences
         lines += (f"  {line}" for line in _detail(first, names))
