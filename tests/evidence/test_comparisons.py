@@ -116,6 +116,14 @@ def test_commands_services_and_terminals(tmp_path, change, status, words):
     assert_all(by_each_command(tmp_path, COMMANDS, ECHO, ECHO + change), status, words)
 
 
+@pytest.mark.parametrize(
+    ("app", "old", "new"), [("printf '\\%s'", 377, 376), ("echo %s; seq 200000", "a", "b")]
+)
+def test_streams_that_differ_only_where_no_text_of_them_is_kept(tmp_path, app, old, new):
+    scenario = 'steps: [run: "sh ${{ here }}/app.sh"]'
+    assert_all(by_each_command(tmp_path, scenario, app % old, app % new), 1, "SHA-256 of stdout")
+
+
 def test_a_mask_applies_to_a_stream_that_is_not_text_and_a_note_says_what_is_lost(tmp_path):
     scenario = '{mask: "pid .", steps: [run: "sh ${{ here }}/app.sh"]}'
     app = "printf 'pid %d \\377'"
