@@ -138,7 +138,7 @@ def test_text_that_only_moves_is_expected_on_its_row(record):
 def test_text_that_was_never_shown_is_preferred_to_text_that_comes_back(record):
     pages = "'a long line of help' 'sure' 'a long line of help  added'"
     show = r"""printf '\033[2J\033[H%s' "$page"; key=$(head -c1)"""
-    script = f"stty raw -echo; for page in {pages}; do {show}; done"
+    script = f"stty raw -echo; for page in {pages}; do {show}; done; cat"
     steps = record("sh", "-c", script).sends("jk\x1d\x1d").scenario()["steps"]
     assert steps[-2:] == [{"press": "k"}, {"expect": "added"}]
 

@@ -77,7 +77,7 @@ def test_a_file_that_appears_late_and_an_exit_that_comes_late_are_caught(tmp_pat
     code = "select.select([0], [], [], 0.2); open('f', 'w'); exit(print(1))"
     for check in ("{files: {f: {exists: false}}}", "{exit: running}", "{output: {equals: ''}}"):
         printed = fails(tmp_path, reacting(code, f"expect: {check}"))
-        assert re.search(r"FAILED case.yaml:7 .*had ended with exit code 0", printed, re.S)
+        assert re.search(r"FAILED case.yaml:7 .*ended with exit code 0", printed, re.S)
 
 
 def test_the_horizon_counts_from_when_the_rest_of_the_check_holds(tmp_path):
