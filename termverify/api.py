@@ -50,7 +50,7 @@ def run_scenarios(
     from termverify.runner.options import Options
     from termverify.runner.selection import Selection
     from termverify.runner.suite import SuiteRun
-    from termverify.runner.workers.pool import Pool
+    from termverify.runner.workers import Pool
     from termverify.scenario.loading import load
 
     scenarios = Selection([matching]).of(load([os.fspath(path)]))

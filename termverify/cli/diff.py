@@ -37,7 +37,7 @@ def main(arguments: argparse.Namespace) -> int:
     from termverify.runner.interrupts import interrupt_once
     from termverify.runner.options import Against, ComparisonScope, Options
     from termverify.runner.suite import SuiteRun
-    from termverify.runner.workers.pool import Pool
+    from termverify.runner.workers import Pool
     from termverify.scenario.loading import load
 
     scope = ComparisonScope(arguments.policy, arguments.within, tuple(arguments.ignore))

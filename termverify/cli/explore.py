@@ -6,7 +6,7 @@ from termverify.cli import arguments as shared
 from termverify.errors import UsageError
 from termverify.report.formats import check_templates, show_steps
 from termverify.runner.interrupts import interrupt_once
-from termverify.runner.workers.pool import Pool
+from termverify.runner.workers import Pool
 
 EXAMPLES = (
     "termverify explore specs/editor.yaml",

@@ -21,8 +21,7 @@ def main(arguments: argparse.Namespace) -> int:
     from termverify.runner.interrupts import interrupt_once
     from termverify.runner.options import ComparisonScope
     from termverify.runner.prepare import Preparations
-    from termverify.runner.workers.pool import Pool
-    from termverify.runner.workers.worker import Job
+    from termverify.runner.workers import Job, Pool
     from termverify.transcript import codec
     from termverify.verdict.results import Result
 

@@ -11,7 +11,7 @@ from termverify.cli import arguments as shared
 from termverify.errors import UsageError
 from termverify.report.formats import check_templates, show_steps
 from termverify.runner.interrupts import interrupt_once
-from termverify.runner.workers.pool import Pool
+from termverify.runner.workers import Pool
 
 if TYPE_CHECKING:
     from termverify.runner.selection import LastFailed

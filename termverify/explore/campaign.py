@@ -25,8 +25,7 @@ from termverify.report.console import Console, bar
 from termverify.runner.options import Options, shown_name
 from termverify.runner.prepare import Preparations
 from termverify.runner.suite import job_for
-from termverify.runner.workers.pool import Pool
-from termverify.runner.workers.worker import Job
+from termverify.runner.workers import Job, Pool
 from termverify.scenario.model import Scenario
 from termverify.transcript.inputs import Resize
 from termverify.verdict.outcomes import errored

@@ -26,8 +26,7 @@ from termverify.resources import SCHEMA_FILE, schema_line
 from termverify.runner.interrupts import interrupt_once
 from termverify.runner.options import Options
 from termverify.runner.suite import run_one
-from termverify.runner.workers.pool import Pool
-from termverify.runner.workers.worker import Job
+from termverify.runner.workers import Job, Pool
 from termverify.scenario.discovery import DEFAULTS_NAMES
 from termverify.scenario.loading import load
 from termverify.scenario.variables import unbind

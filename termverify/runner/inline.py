@@ -15,7 +15,7 @@ from termverify.plan import Plan, observed
 from termverify.runner.options import JobResult, Options
 from termverify.runner.prepare import Preparations
 from termverify.runner.suite import job_for
-from termverify.runner.workers.pool import Pool
+from termverify.runner.workers import Pool
 from termverify.scenario.inline import Seen, update_inline
 from termverify.scenario.loading import load
 from termverify.scenario.model import Expected, Scenario

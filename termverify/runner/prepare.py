@@ -13,8 +13,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 from termverify.errors import RunError, Source
-from termverify.runner.workers.pool import Pool
-from termverify.runner.workers.worker import Job
+from termverify.runner.workers import Job, Pool
 from termverify.sandbox.removal import remove_tree
 from termverify.scenario.model import Scenario
 from termverify.scenario.variables import bind

@@ -20,7 +20,7 @@ from termverify.report.escape import one_line
 from termverify.runner.options import JobResult, Options, shown_name
 from termverify.runner.prepare import Preparations
 from termverify.runner.suite import run_one
-from termverify.runner.workers.pool import Pool
+from termverify.runner.workers import Pool
 from termverify.sandbox.removal import remove_tree
 from termverify.scenario.discovery import scenario_files
 from termverify.scenario.loading import load

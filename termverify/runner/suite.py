@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from termverify.runner.options import JobResult, Options
 from termverify.runner.prepare import Preparations
-from termverify.runner.workers.pool import Pool
-from termverify.runner.workers.worker import Job
+from termverify.runner.workers import Job, Pool
 from termverify.scenario.model import Scenario
 from termverify.transcript.model import Receipt
 from termverify.verdict.outcomes import errored, of_repeats

@@ -171,8 +171,7 @@ def test_a_closed_standard_stream_does_no_harm(tmp_path, redirection):
 @pytest.mark.parametrize("may_fork", [False, True])
 def test_a_workers_own_exception_is_one_message_and_the_worker_goes_on(may_fork):
     code = f"""
-from termverify.runner.workers.pool import Pool
-from termverify.runner.workers.worker import Job
+from termverify.runner.workers import Job, Pool
 with Pool(1, {may_fork}) as pool:
     for _, answer in pool.run([Job("builtins.int", ()), Job("builtins.bool", ())]):
         print(answer)"""
@@ -186,8 +185,7 @@ def test_a_worker_that_is_dismissed_inside_a_finalizer_prints_nothing(tmp_path):
     os.mkfifo(tmp_path / "reached")
     code = """
 import time
-from termverify.runner.workers.pool import Pool
-from termverify.runner.workers.worker import Job
+from termverify.runner.workers import Job, Pool
 class Slow:
     def __init__(self, scratch): pass
     def __del__(self):

@@ -16,7 +16,7 @@ from support import linux_only, termverify, write
 from termverify import judge_transcript
 from termverify.runner.options import Options
 from termverify.runner.suite import run_one
-from termverify.runner.workers.pool import Pool
+from termverify.runner.workers import Pool
 from termverify.scenario.loading import load
 
 pytestmark = linux_only

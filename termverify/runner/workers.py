@@ -1,20 +1,30 @@
-"""Spreads jobs over workers, and survives the death of any of them."""
+"""Spreads jobs over worker processes, and survives the death of any of them.
+
+A run claims every orphan of its process, so runs cannot be threads.
+"""
 
 import contextlib
 import os
 import pickle
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, NamedTuple, Self
 
-from termverify.errors import RunError
-from termverify.runner.workers.worker import Job
+from termverify.errors import RunError, TermVerifyError
 from termverify.sandbox.removal import remove_tree
-from termverify.system.host import temporary_parent, usable_cores
-from termverify.system.worker import WorkerProcess, answered, start
+from termverify.system.host import temporary_parent, usable_cores, warm_up
+from termverify.system.worker import ParentLink, WorkerProcess, answered, function_named, start
 
-_SERVE = "termverify.runner.workers.worker.serve"
 _LOOK_EVERY = 1.0
+
+
+class Job(NamedTuple):
+    function: str
+    """A dotted name. It is called with the arguments, and then a folder for temporary files."""
+    arguments: tuple[Any, ...]
+    seconds: float = float("inf")
+    """After this long the worker is taken to be stuck."""
 
 
 class Pool:
@@ -74,7 +84,7 @@ class Pool:
 
     def _start(self) -> WorkerProcess:
         scratch = os.path.join(temporary_parent(), f"tv{os.urandom(4).hex()}")
-        worker = start(_SERVE, scratch, self.may_fork, list(self._scratch))
+        worker = start(f"{__name__}.serve", scratch, self.may_fork, list(self._scratch))
         self._scratch[worker] = scratch
         return worker
 
@@ -105,3 +115,39 @@ class Pool:
     def _retire(self, worker: WorkerProcess, reason: str) -> tuple[int, Any]:
         self._end([worker])
         return self._busy.pop(worker)[0], RunError(reason)
+
+
+def serve(parent: ParentLink, scratch: str) -> None:
+    """In a worker: answer each job, until the parent closes their pipe."""
+    os.mkdir(scratch, 0o700)
+    try:
+        parent.guard(lambda: remove_tree(scratch))
+        _get_ready()
+        with open(parent.jobs, "rb") as jobs, open(parent.results, "wb") as results:
+            while jobs.peek(1):
+                results.write(_answer(pickle.load(jobs), scratch))
+                results.flush()
+    finally:
+        remove_tree(scratch)
+
+
+def _get_ready() -> None:
+    """Do what nearly every job needs, while the parent is still reading scenarios."""
+    import_module("termverify.runner.execution")
+    warm_up()
+
+
+def _answer(job: Job, scratch: str) -> bytes:
+    try:
+        answer = function_named(job.function)(*job.arguments, scratch)
+        return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
+    except TermVerifyError as error:
+        return pickle.dumps(error)
+    except Exception as error:
+        import traceback
+
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{place.name}, {place.filename}:{place.lineno}"
+        return pickle.dumps(
+            RunError(f"TermVerify itself failed, with {type(error).__name__}: {error} (in {where})")
+        )
