@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import assert_never
+from typing import TYPE_CHECKING, assert_never
 
-from termverify.adapters.terminal.echo import EchoFilter
 from termverify.adapters.terminal.recording import Recording
 from termverify.errors import InputError
 from termverify.screen.keyboard import encode_key, encode_paste, encode_text
@@ -15,6 +14,9 @@ from termverify.transcript import inputs
 from termverify.transcript.inputs import Input, Resize, Signal, Stop
 from termverify.transcript.model import Diagnostic
 from termverify.transcript.observation import Exit, Observation, TerminalState
+
+if TYPE_CHECKING:
+    from termverify.adapters.terminal.echo import EchoFilter
 
 # What ends or empties a cooked line: CR, LF, Ctrl+C, Ctrl+D and Ctrl+U.
 _LINE_END = re.compile(rb"[\r\n\x03\x04\x15]")
@@ -122,8 +124,12 @@ class TerminalAdapter:
         """The last input was part of a line, which a cooked terminal keeps to itself."""
         self._pty = process.terminal
         self._recording = recording
-        self._echo = EchoFilter(screen) if keeps_output else None
-        if not keeps_output:
+        self._echo: EchoFilter | None = None
+        if keeps_output:
+            from termverify.adapters.terminal import echo
+
+            self._echo = echo.EchoFilter(screen)
+        else:
             screen.ignore_painting()
         self._encoder = Encoder(screen)
         self._replies = b""
