@@ -1,6 +1,7 @@
 """`make bench`: measures the rows that are named, or all. Exits with 1 if a target is missed."""
 
 import argparse
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -40,6 +41,8 @@ def main():
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.rows if name not in known]:
         parser.error(f"there is no row {unknown[0]}; choose from {' '.join(known)}")
+    # A background job ignores SIGINT. pexpect would pass that on, and Ctrl+C would do nothing.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     tools.install(arguments.against)
     timed = [name for name in arguments.rows if name in speed.ROWS]
     met = [speed.main(timed, bool(arguments.against), arguments.turns)] if timed else []

@@ -60,7 +60,8 @@ def flood():
 
 
 def echo():
-    peers = dict.fromkeys((TUI_TEST, PEXPECT, TMUX, OTHER))
+    # Now and then tmux does not show the output of a program that ends at once.
+    peers = dict.fromkeys((TUI_TEST, PEXPECT, OTHER))
     row = on_a_terminal("One `echo` scenario", workloads.echo(), peers, 21)
     bare = partial(Workload([]).seconds_of, BIN / "python", "-c", "pass")
     yield row._replace(beside=row.beside | {"`python -c pass`": Beside(bare, 10)})
