@@ -85,11 +85,10 @@ def _data(target: ExploreTarget, found: Candidate, settling: bool) -> dict[str, 
     bug = found.bug
     scenario = (target.second() if bug.in_second else target).scenario
     launch = scenario.launch
-    prefix = [step.written for step in own_steps(scenario) if step.written]
     data: dict[str, Json] = {"name": name_of(scenario, bug), "here": None, "inherit": False}
     data = unbind(data | _launch(launch) | {"mask": list(scenario.masks), "secrets": None})
     data["regions"] = dict(scenario.regions)
-    data["steps"] = [*prefix, *spelt(found.taken, settling), *bug.last_steps]
+    data["steps"] = _steps(target, found, settling)
     if bug.kind == "deterministic":
         data["explore"] = {
             "properties": ["deterministic"],
@@ -207,15 +206,39 @@ def _present(members: dict[str, Json]) -> dict[str, Json]:
     return {name: value for name, value in members.items() if value not in (None, [], {})}
 
 
-def spelt(taken: Sequence[Taken], settling: bool = False) -> list[dict[str, Json]]:
+def _steps(target: ExploreTarget, found: Candidate, settling: bool) -> list[Json]:
     """With `settling`, each input waits until the reaction to the one before it is over."""
+    launch, last = target.scenario.launch, found.bug.last_steps
+    steps = [step.written for step in own_steps(target.scenario) if step.written]
+    for step in map(_step, found.taken) if settling else spelt(found.taken):
+        waits = settling and not _is_check(step) and _exit_means_program(launch, steps)
+        steps += [SETTLE, step] if waits else [step]
+    if not last or _exit_means_program(launch, steps):
+        return [*steps, *last]
+    if found.terminal:
+        return [*steps, {"switch": found.terminal}, *last]
+    # There is no terminal to ask these of. A service that ends fails the run by itself.
+    of_terminal = (("exit", target.allowed_exits()), ("responsive", True))
+    rest = ({k: v for k, v in step["expect"].items() if (k, v) not in of_terminal} for step in last)
+    return [*steps, *({"expect": expected} for expected in rest if expected)]
+
+
+def _is_check(step: dict[str, Json]) -> bool:
+    return "expect" in step or "capture" in step
+
+
+def _exit_means_program(launch: Launch, steps: Sequence[dict[str, Json]]) -> bool:
+    """After a `run` it means that command, and there may be no terminal at all."""
+    if "run" in next((step for step in reversed(steps) if not _is_check(step)), {}):
+        return False
+    return bool(not launch.several or launch.program or any("start" in step for step in steps))
+
+
+def spelt(taken: Sequence[Taken]) -> list[dict[str, Json]]:
     steps: list[dict[str, Json]] = []
     for data, run in groupby(map(_step, taken)):
         times = len(list(run))
-        # After a `run` all has settled, and `exit` would mean that command.
-        if settling and "expect" not in data and not any("run" in step for step in steps[-1:]):
-            steps += [SETTLE, data] * times
-        elif times >= _LEAST_TIMES:
+        if times >= _LEAST_TIMES:
             steps.append(data | {"times": times})
         else:
             for _ in range(times):

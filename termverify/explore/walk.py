@@ -43,6 +43,8 @@ class Candidate(NamedTuple):
     moves: tuple[Move, ...]
     taken: tuple[Taken, ...]
     evidence: Failure
+    terminal: str = ""
+    """The current one, in a scenario with several programs."""
 
 
 class AfterMove(NamedTuple):
@@ -136,6 +138,7 @@ class Walk:
             tuple(self.moves[: at.moves if at else None]),
             tuple(self._taken[: at.taken if at else None]),
             Failure(bug.title, self._target.exploration.source, detail=bug.detail, screen=shown),
+            seen.program if seen else "",
         )
 
     @property
@@ -163,6 +166,9 @@ class Walk:
         goal = Goal(timeout, checks, detail, settle=True)
         if not session.over:
             session.exchange(sent, goal)
+        if isinstance(sent, Run) and self._seen.ended == "exited" and not session.over:
+            # A command's epoch closes at its exit, when the others may still be reacting to it.
+            session.exchange(NOTHING, goal)
         if isinstance(sent, Advance) and self._seen.ended == "deadline" and not session.over:
             # Too many timers for the timeout are no hang, but nothing after them can be repeated.
             session.exchange(NOTHING, goal)

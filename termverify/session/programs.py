@@ -128,7 +128,8 @@ class Programs:
         if not self.terminals and not self._tree.has_processes():
             return None
         ending: Ending = "deadline"
-        if self._settles(last, coming) and self._observed[1] not in _AT_REST:
+        # After one program's exit, the others may still be reacting.
+        if self._settles(last, coming) and self._observed[1] not in ("settled", "ticking"):
             ending = self._settle(self.waiter.deadline(last.timeout))
         deadline = self.waiter.deadline(max(timeout, self._launch.timeout))
         ready = self.waiter.for_input(coming, deadline, self._is_over)
@@ -409,7 +410,10 @@ class Programs:
         return goal.settle and not (interrupts(coming) or has_no_screen or is_timed)
 
     def _settle(self, deadline: Deadline) -> Ending:
-        return self.waiter.for_checks(lambda: True, Settling.MUST, deadline, self._is_over)
+        ending = self.waiter.for_checks(lambda: True, Settling.MUST, deadline, self._is_over)
+        if self._launch.several:
+            self.take_exits()
+        return ending
 
     def _is_over(self) -> bool:
         """Whether there is nothing left to wait for."""

@@ -46,6 +46,17 @@ def test_an_error_after_a_message_that_both_flash(tmp_path, more, run):
     assert_all(by_each_command(tmp_path, SAVING % more, old, new, run=run), 1, "│Error")
 
 
+def test_a_terminal_that_reacts_late_to_a_command(tmp_path):
+    scenario = """
+        command: [sh, "${{ here }}/app.sh"]
+        steps: [expect: ready, run: {shell: echo > line}, press: Enter, expect: bye]
+        """
+    timer = "bash -c 'read -t 0.2 x' || { echo %s; read x; }"
+    app = f"mkfifo line; echo ready; read x < line; {timer}; clear; echo bye"
+    done = by_each_command(tmp_path, scenario, app % "Saved", app % "Error", run=["--settle"])
+    assert_all(done, 1, "Error")
+
+
 def test_a_message_that_only_flashes(tmp_path):
     old, new = FLASH % ("Saved:1", "-------"), FLASH % ("Saved:2", "-------")
     assert_all(by_each_command(tmp_path, SAVING % "", old, new), 1, "for a moment")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import yaml
-from support import linux_only
+from support import linux_only, termverify
 
 pytestmark = linux_only
 NO_OOPS = {"invariants": [{"screen": {"absent": "oops"}}]}
@@ -165,18 +165,44 @@ def test_time_passes_as_a_move(project):
     project.assert_fails_until_fixed(file)
 
 
-def test_commands_as_moves_and_a_service_that_they_bring_down(project):
-    fixed = '[ -e "${{ here }}/fixed" ]'
-    serve = f"mkfifo line; exec <> line; while read n; do [ $n -lt 2 ] || {fixed} || exit 9; done"
+def told_by_commands(bug, **explore):
+    """Return a program that meets `bug` a while after a second command, and the rest."""
+    react = '[ $n -lt 2 ] || [ -e "${{ here }}/fixed" ] || { sleep 0.05; BUG; }'.replace("BUG", bug)
     add = {"run": {"shell": "echo >> count; wc -l < count > line"}}
-    scenario = {
-        "services": {"api": {"shell": serve}},
+    actions = [{"steps": [add]}, {"steps": [{"run": "true"}]}]
+    return {"shell": f"mkfifo line; exec 3<> line; while read n <&3; do {react}; done"}, {
         "steps": [{"run": "touch count"}],
-        "explore": {"actions": [{"steps": [add]}, {"steps": [{"run": "true"}]}], "length": 5},
+        "explore": {"actions": actions, "length": 5} | explore,
     }
-    file, steps = only_finding(project.explore(scenario, "--fail-fast"), "the service api ended")
-    assert len([step for step in steps if "run" in step]) == 3
+
+
+@pytest.mark.parametrize("explore", [{}, {"allow_exit": []}])
+def test_commands_as_moves_and_a_service_that_they_bring_down(project, explore):
+    program, scenario = told_by_commands("exit 9", **explore)
+    done = project.explore(scenario | {"services": {"api": program}}, "--fail-fast")
+    file, steps = only_finding(done, "the service api ended")
+    assert [list(step) for step in steps] == [["run"]] * 3
     project.assert_fails_until_fixed(file)
+
+
+def test_commands_as_moves_and_a_terminal_that_they_bring_down(project):
+    program, scenario = told_by_commands("kill $$")
+    program["shell"] = f"trap 'exit 9' TERM; ({program['shell']}) & read key"
+    scenario["steps"].insert(0, {"expect": {"exit": "running"}})
+    file, steps = only_finding(project.explore(scenario | program, "--fail-fast"), "exit code 9")
+    assert steps[-2] == {"switch": "main"}
+    project.assert_fails_until_fixed(file)
+
+
+def test_a_flaky_finding_made_of_commands_can_be_loaded(project):
+    once = 'mkdir "${{ here }}/once" && exit 9'
+    program, scenario = told_by_commands(once)
+    scenario["steps"].append({"expect": {"stdout": {"equals": ""}}})
+    writable = {"filesystem": {"writable": [str(project.folder)]}}
+    scenario |= {"services": {"api": program}, "constraints": writable}
+    done = project.explore(scenario, "--fail-fast")
+    assert [result["status"] for result in done.results] == ["flaky"]
+    assert termverify("check", *done.files).returncode == 0
 
 
 def test_more_timers_than_the_timeout_allows_are_no_hang(project):
