@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -6,6 +7,12 @@ import yaml
 from support import TERMVERIFY, termverify
 
 from termverify.screen.terminal import Terminal
+
+
+def default_signals():
+    """The tests may be a background job, or under nohup."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Person:
@@ -28,6 +35,7 @@ class Person:
             env=environment | {"PATH": path, "NO_COLOR": "1", "TERM": "xterm"},
             dimensions=size[::-1],
             timeout=60,
+            preexec_fn=default_signals,
         )
         self.child.delaybeforesend = None
         self.child.ptyproc.delayafterclose = 0
