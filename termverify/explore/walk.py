@@ -225,10 +225,12 @@ class Walk:
                 else self._send_inputs(step, timeout, not as_written)
             )
             if step.action == "run" and self._seen.command:
-                expected = _checks_in(
-                    list(takewhile(lambda each: each.checks, steps[number + 1 :]))
-                )
-                held = checks_exit(expected) or self._seen.command.exit == Exit("code", 0)
+                following = takewhile(lambda each: each.checks, steps[number + 1 :])
+                of_exit = [each for each in following if checks_exit(_checks_in([each]))]
+                held = bool(of_exit) or self._seen.command.exit == Exit("code", 0)
+                if self.bug:
+                    # Without these, the finding would fail at a command that is meant to fail.
+                    self._taken += [each.written for each in of_exit if each.written]
             if not held and not self.bug:
                 # A click on text is a wait for the text, and then the click.
                 failing = step.written or steps[number + 1].written

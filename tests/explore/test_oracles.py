@@ -194,6 +194,16 @@ def test_commands_as_moves_and_a_terminal_that_they_bring_down(project):
     project.assert_fails_until_fixed(file)
 
 
+def test_a_command_that_is_meant_to_fail_breaks_an_invariant(project):
+    refuse = {"run": {"shell": '[ -e "${{ here }}/fixed" ] || touch stray; exit 1'}}
+    explore = {
+        "actions": [{"steps": [refuse, {"expect": {"exit": 1}}]}],
+        "invariants": [{"files": {"stray": {"exists": False}}}],
+    }
+    done = project.explore({"steps": [{"run": "true"}], "explore": explore}, "--fail-fast")
+    project.assert_fails_until_fixed(only_finding(done, "invariant 1")[0])
+
+
 def test_a_flaky_finding_made_of_commands_can_be_loaded(project):
     once = 'mkdir "${{ here }}/once" && exit 9'
     program, scenario = told_by_commands(once)
