@@ -35,7 +35,8 @@ def test_once_for_all_scenarios_workers_and_repeats(project):
 
 def under_pytest(project, workers):
     command = [sys.executable, "-m", "pytest", "--termverify", "specs", f"-n{workers}"]
-    command += ["-p", "no:hypothesispytest"]
+    # Where CI is set, pytest's summary repeats each whole message.
+    command += ["-p", "no:hypothesispytest", "-rN"]
     return subprocess.run(command, cwd=project, capture_output=True, text=True).stdout
 
 
