@@ -24,7 +24,7 @@ from termverify.scenario.model import Action, Expected, Pointing, Scenario, Step
 from termverify.scenario.variables import bind, unbind
 from termverify.session import Goal, Session, follow, planned_inputs
 from termverify.transcript.inputs import NOTHING, Advance, Input, Key, Resize, Run, Start, Stop
-from termverify.transcript.observation import Exit, Json, Observation
+from termverify.transcript.observation import SETTLED, Exit, Json, Observation
 from termverify.verdict.results import Failure, Screenshot
 
 Taken = Input | dict[str, Json]
@@ -32,7 +32,6 @@ Taken = Input | dict[str, Json]
 
 _MEMORY = "/dev/shm"
 _INTERRUPT = Key(("Control", "c"))
-_AT_REST = ("settled", "ticking")
 SETTLE = {"expect": {"exit": "running"}}
 
 
@@ -197,7 +196,7 @@ class Walk:
         if self._session.over:
             return False
         seen = self._session.exchange(_INTERRUPT, goal._replace(checks=()))
-        return bool(seen and seen.ended in _AT_REST and not (seen.exit or seen.stalled))
+        return bool(seen and seen.ended in SETTLED and not (seen.exit or seen.stalled))
 
     def _bug_of_model(self, modelled: list[tuple[dict[str, Json], list[Check]]]) -> Bug | None:
         for expected, checks in modelled:

@@ -35,6 +35,7 @@ from termverify.transcript import inputs
 from termverify.transcript.inputs import NOTHING, Input
 from termverify.transcript.model import Aborted, Diagnostic, Finished, Receipt
 from termverify.transcript.observation import (
+    SETTLED,
     CommandResult,
     Ending,
     Exit,
@@ -52,7 +53,7 @@ _PIPE_LEFT_OPEN = Diagnostic(
     "prints later is not checked; redirect its output, or make it one of the `services`",
 )
 _SUCCESS = Exit("code", 0)
-_AT_REST = ("settled", "ticking", "exited")
+_AT_REST = (*SETTLED, "exited")
 
 
 class Programs:
@@ -129,7 +130,7 @@ class Programs:
             return None
         ending: Ending = "deadline"
         # After one program's exit, the others may still be reacting.
-        if self._settles(last, coming) and self._observed[1] not in ("settled", "ticking"):
+        if self._settles(last, coming) and self._observed[1] not in SETTLED:
             ending = self._settle(self.waiter.deadline(last.timeout))
         deadline = self.waiter.deadline(max(timeout, self._launch.timeout))
         ready = self.waiter.for_input(coming, deadline, self._is_over)
@@ -206,7 +207,7 @@ class Programs:
     def settle(self, last: Goal) -> Outcome:
         """Wait for a crash that is under way. The observation is None unless it is news."""
         ending = self._observed[1]
-        if ending not in ("settled", "ticking") and self._tree.has_processes():
+        if ending not in SETTLED and self._tree.has_processes():
             polls = self._launch.ready == "poll" and not self.clock
             waiter = self.waiter if polls else self.kernel or self.waiter
             ending = waiter.for_end(lambda: self._is_over() or not self._tree.has_processes())
@@ -471,7 +472,7 @@ class Programs:
     def _news(self, ending: Ending, needs: Needs) -> Observation | None:
         """Return an observation, unless it would say no more than the last one did."""
         changes, ended = self._observed
-        came_to_rest = ending in ("settled", "ticking") and ended not in _AT_REST
+        came_to_rest = ending in SETTLED and ended not in _AT_REST
         return self.observe(needs, ending) if came_to_rest or changes != self.changes else None
 
     def _take_diagnostics(self) -> tuple[Diagnostic, ...]:

@@ -18,6 +18,8 @@ Ending = Literal[
     "exited",
     "deadline",  # the closing condition was not met in time
 ]
+SETTLED: tuple[Ending, ...] = ("settled", "ticking")
+"""A program whose timers never stop counts as settled once the horizon is spent."""
 
 
 class Style(NamedTuple):
