@@ -94,15 +94,19 @@ def test_every_invalid_file_is_listed_and_nothing_runs(tmp_path):
 
 @PROGRAMS
 @GALLERY_PROGRAMS
-@pytest.mark.parametrize(("ready", "ending"), [("auto", "idle"), ("poll", "polled")])
-def test_the_gallery_passes_with_no_warning_or_skip(tmp_path, ready, ending):
+@pytest.mark.parametrize(
+    ("ready", "endings"), [("auto", {"idle", "settled"}), ("poll", {"polled"})]
+)
+def test_the_gallery_passes_with_no_warning_or_skip(tmp_path, ready, endings):
     # Some findings are hangs, which polling cannot see. They have a test of their own.
     folders = [
         path for path in PROJECT.glob("specs/*") if path.is_dir() and path.name != "findings"
     ]
     done, results = outcome(tmp_path, *folders, "--strict", "--ready", ready)
     assert done.returncode == 0, done.stdout
-    # Virtual time never polls.
-    in_real_time = [result for result in results if result["virtual_ms"] is None]
-    seen = {step["ended"] for result in in_real_time for step in result["steps"]}
-    assert seen & {"idle", "polled"} == {ending}
+    # Virtual time never polls, and a start with no program has nothing to poll.
+    steps = [step for result in results if result["virtual_ms"] is None for step in result["steps"]]
+    seen = {
+        step["ended"] for step in steps if (step["action"], step["ended"]) != ("start", "settled")
+    }
+    assert seen & {"idle", "settled", "polled"} == endings
