@@ -1,10 +1,13 @@
 """Each row of the table of system calls, made by calls.c under virtual time and without it."""
 
 import json
+import os
 import platform
 import re
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -125,6 +128,21 @@ def test_each_call_does_under_virtual_time_what_the_table_says(tmp_path, calls):
     wanted = AS_UNTRACED | ONLY_VIRTUAL
     said = run_virtually(tmp_path, calls, wanted)
     assert said == {case: wanted[case] for case in said}
+
+
+def test_a_timed_read_is_remembered_between_a_signal_and_its_stop(tmp_path):
+    from termverify.system.linux.virtual import idleness, read_timeouts, timeline, tracees
+
+    with closing(timeline.Timeline()) as clock:
+        run = tracees.TracedRun(clock, tracees.RandomStream(0, ()), str(tmp_path))
+        # This very thread stands for one that a signal has woken, and that has not stopped yet.
+        tid, process = threading.get_native_id(), tracees.TracedProcess(run, os.getpid())
+        thread = run.threads[tid] = tracees.TracedThread(process, tid, run.randomness)
+        sleep = thread.timed_sleep = read_timeouts.TimedSleep(0, timeline.SECOND, 0)
+        thread.timer = clock.add(sleep.deadline, thread.owner, lambda: None)
+        with closing(idleness.IdlenessSurvey(run)) as survey:
+            assert not survey.is_idle()
+        assert (thread.timed_sleep, clock.first()) == (sleep, None)
 
 
 def test_the_kernel_itself_agrees_with_the_table(calls):

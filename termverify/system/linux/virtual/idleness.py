@@ -147,11 +147,15 @@ class IdlenessSurvey:
         if schedstat == sleeper.schedstat:
             return True
         sleeper.schedstat = None
-        if thread.timed_sleep and not thread.timed_sleep.is_due:
-            thread.cancel_timer()
+        was_woken = thread.timed_sleep and not thread.timed_sleep.is_due
+        if was_woken:
+            # The sleep itself is remembered: if a signal woke it, the stop for that is yet to come.
+            self._run.timeline.cancel(thread.timer)
         try:
             state = sleeper.state()
             if state == b"S":
+                if was_woken:
+                    thread.cancel_timer()
                 if not self._examine_call(sleeper):
                     return False
             elif (state == b"t" and thread.is_stopped) or (
